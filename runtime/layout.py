@@ -1,0 +1,30 @@
+"""What a model remembers of its training table, so that later tables are read the same way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .clock import Clock
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    columns: tuple[str, ...]  # targets and covariates, in the table's order
+    targets: tuple[str, ...]
+    future: tuple[str, ...] = ()  # the columns that are known ahead
+    time: tuple[str, ...] = ()
+    series: str | None = None
+    missing: tuple[float, ...] = ()
+    clock: Clock
+
+    @property
+    def past(self) -> tuple[str, ...]:
+        return tuple(name for name in self.columns if name not in self.targets + self.future)
+
+    @property
+    def step(self) -> np.timedelta64 | int:
+        return self.clock.step
+
+    def positions(self, names: tuple[str, ...]) -> list[int]:
+        """Where the named columns stand in a history."""
+        return [self.columns.index(name) for name in names]

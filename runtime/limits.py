@@ -1,0 +1,6 @@
+"""Sizes past which a request is refused at once."""
+
+MAX_HORIZON = 10_000
+MAX_WINDOW = 100_000
+MAX_SAMPLES = 1_000_000
+MAX_VALUES = 500_000_000  # series x paths x horizon x targets in one result: 4 GB
