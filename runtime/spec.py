@@ -18,7 +18,7 @@ class Spec(Layout):
     horizon: int  # steps that it was trained and calibrated for
     log: bool = False
     needs_end: bool = False  # whether it uses the calendar
-    state_size: int = 0  # width of the latent state that a rollout may start from
+    state_size: int = 0  # width of the latent state that a rollout may start from, or of a map's input
     graph: str = "rollout"  # or the name of the one map that the file holds
     seen: dict[str, list[int]] = field(default_factory=dict)  # series -> ticks of its first and last row
     notes: dict[str, Any] = field(default_factory=dict)  # validation scores and export's choices
