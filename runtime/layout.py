@@ -16,6 +16,10 @@ class Layout:
     series: str | None = None
     missing: tuple[float, ...] = ()
     clock: Clock
+    # How the training table was spelled. These settle a later table only if it is ambiguous by itself.
+    date_order: str | None = None
+    decimal: str | None = None
+    time_unit: str | None = None
 
     @property
     def past(self) -> tuple[str, ...]:

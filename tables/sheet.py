@@ -1,0 +1,42 @@
+"""The cells of a table under their column names, and where each came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from unicodedata import normalize
+
+import pandas as pd
+
+from rollcast.runtime.errors import RollcastError
+
+from .words import listed
+
+
+def name_key(name: object) -> str:
+    """A column name without its case, padding and choice of word separator."""
+    return " ".join(normalize("NFKC", str(name)).replace("_", " ").casefold().split())
+
+
+@dataclass
+class Sheet:
+    cells: pd.DataFrame  # its index counts the rows under the header from 0
+    name: str
+    place: Callable[[int], str] = lambda row: f"row {row}"  # what the user would call a row
+    decimal: str | None = None  # the decimal mark, once it is known
+    notes: list[str] = field(default_factory=list)
+
+    def error(self, problem: str, row: int | None = None, column: str | None = None) -> RollcastError:
+        where = [self.name, row is not None and self.place(int(row)), column and f"column {column!r}"]
+        return RollcastError(" ".join(f"{', '.join(filter(None, where))}: {problem}".splitlines()))
+
+    def find(self, name: str) -> str:
+        """The one column that has this name, exactly or else but for case and padding."""
+        names = list(self.cells.columns)
+        found = [it for it in names if it == name] or [it for it in names if name_key(it) == name_key(name)]
+        if len(found) > 1:
+            raise self.error(f"{len(found)} columns are called {name!r}: rename all but one")
+        if not found:
+            close = get_close_matches(str(name), names, 1)
+            hint = f"did you mean {close[0]!r}?" if close else f"its columns are {listed(names, 12)}"
+            raise self.error(f"there is no column {name!r}; {hint}")
+        return found[0]
