@@ -34,6 +34,14 @@ class Clock:
         if isinstance(self.source, dict):  # as JSON holds it
             object.__setattr__(self, "source", Clock(**self.source))
 
+    def in_zone(self, zone: str | None, moment: Any) -> "Clock":
+        """A clock without a zone, moved to one. Around `moment` its grid keeps its wall times."""
+        if self.zone or zone is None:
+            return self
+        offset = 0 if self._on_wall else int(to_wall(moment, zone) - moment)
+        source = self.source and self.source.in_zone(zone, moment)
+        return replace(self, zone=zone, origin=(self.origin - offset) % self.width, source=source)
+
     @property
     def dated(self) -> bool:
         return self.unit != "index"

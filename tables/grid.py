@@ -1,7 +1,6 @@
 """Readings in any order, with repeats, jitter and gaps, laid out on a clock's grid."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,44 +8,14 @@ from rollcast.runtime.clock import Clock
 from rollcast.runtime.layout import Layout
 from rollcast.runtime.limits import MAX_VALUES
 
+from .readings import Readings, run_starts
 from .sheet import Sheet
 from .steps import describe_step
 from .table import Series
-from .words import counted
+from .words import counted, listed
 
 MAX_EMPTY_ROWS = 100_000  # that gaps may add to a table,
 MAX_EMPTY_PER_ROW = 20  # and as many more for each row that it has
-
-
-@dataclass(frozen=True)
-class Readings:
-    """Rows sorted by series, then by time."""
-
-    names: list[str]
-    series: np.ndarray  # (rows,) which name
-    moments: np.ndarray  # (rows,)
-    values: np.ndarray  # (rows, columns)
-    rows: np.ndarray  # (rows,) where each stood in the sheet
-
-    def take(self, which: np.ndarray) -> "Readings":
-        parts = (self.series, self.moments, self.values, self.rows)
-        return Readings(self.names, *(part[which] for part in parts))
-
-    def sorted(self) -> "Readings":
-        ahead, later = np.diff(self.series), np.diff(self.moments)
-        if ((ahead > 0) | ((ahead == 0) & (later >= 0))).all():
-            return self
-        return self.take(np.lexsort((self.moments, self.series.astype(np.min_scalar_type(len(self.names))))))
-
-    @cached_property
-    def follows(self) -> np.ndarray:
-        """Whether the next row is a later one of the same series."""
-        return (np.diff(self.series) == 0) & (np.diff(self.moments) > 0)
-
-    @cached_property
-    def firsts(self) -> np.ndarray:
-        """The first row of each series."""
-        return _run_starts(self.series)
 
 
 def lay_out(readings: Readings, layout: Layout, sheet: Sheet) -> list[Series]:
@@ -80,7 +49,7 @@ def _align(readings: Readings, clock: Clock) -> tuple[dict[int, Clock], Readings
 
 def _merge(readings: Readings, slots: np.ndarray, clock: Clock) -> Readings:
     """Combine the rows of a series that share a slot. The first of them gives the time."""
-    starts = _run_starts(readings.series, slots)
+    starts = run_starts(readings.series, slots)
     if len(starts) == len(slots) and clock.aggregate != "sum":
         return readings
     present = ~np.isnan(readings.values)
@@ -103,7 +72,7 @@ def _gather(readings: Readings, clocks: dict[int, Clock], layout: Layout, sheet:
     ]
     bins = _merge(readings, slots, clock)
     values = bins.values.copy()
-    values[np.ix_(_run_starts(readings.series, slots).searchsorted(unfinished, "right") - 1, observed)] = (
+    values[np.ix_(run_starts(readings.series, slots).searchsorted(unfinished, "right") - 1, observed)] = (
         np.nan
     )
     if unfinished:
@@ -115,9 +84,10 @@ def _spread(readings: Readings, clocks: dict[int, Clock], layout: Layout, sheet:
     """Open the gaps. Empty rows at either end of a series are left off."""
     filled = ~np.isnan(readings.values).all(1)
     if not filled.any():
-        raise sheet.error(f"there is no complete reading of {', '.join(layout.columns[:8])}")
-    readings = readings if filled.all() else readings.take(filled)
-    clock, firsts = layout.clock, readings.firsts
+        raise sheet.error(f"there is no complete reading of {listed(layout.columns)}")
+    clock, events = layout.clock, layout.clock.aggregate == "sum" and layout.clock.source is None
+    readings = readings if events else readings.take(filled)
+    firsts = readings.firsts
     own = [clocks[series] for series in readings.series[firsts].tolist()]
     lengths = np.diff(np.r_[firsts, len(readings.rows)])
     shifts = np.repeat([it.origin - clock.origin for it in own], lengths)
@@ -137,13 +107,10 @@ def _spread(readings: Readings, clocks: dict[int, Clock], layout: Layout, sheet:
     places, values = np.cumsum(strides) - 1, np.ascontiguousarray(readings.values)
     if empty:
         values = np.full((places[-1] + 1, len(layout.columns)), np.nan)
+        if events:  # a bin without events adds up to nothing
+            values[:, layout.positions(layout.targets)] = 0.0
         values[places] = readings.values
     parts = zip(
         readings.series[firsts], np.split(values, places[firsts[1:]]), own, slots[firsts], strict=True
     )
     return [Series(readings.names[series], rows, it, int(first)) for series, rows, it, first in parts]
-
-
-def _run_starts(*keys: np.ndarray) -> np.ndarray:
-    """The rows at which any key changes."""
-    return np.flatnonzero(np.r_[True, np.logical_or.reduce([key[1:] != key[:-1] for key in keys])])

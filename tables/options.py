@@ -1,7 +1,10 @@
 """How to read a table. This module stays light: the command line reads it for `--help`."""
 
 from dataclasses import dataclass
+from math import isfinite
+from numbers import Real
 
+from rollcast.runtime.errors import RollcastError
 from rollcast.runtime.options import Checked, option
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)  # in the summary of a forecast
@@ -41,3 +44,11 @@ class TableOptions(FormatOptions):
     aggregate: str = option("mean", "How to fill a bin: sum suits amounts.", choices=("mean", "sum"))
     missing: tuple[float, ...] = option((), "Number that stands for a missing reading, such as -200.")
     until: str | None = option(None, "Use only rows before this time, and leave the rest for a backtest.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not all(isinstance(it, Real) and isfinite(it) for it in self.missing):
+            raise RollcastError(f"missing takes finite numbers, such as -200, not {self.missing}")
+        object.__setattr__(self, "missing", tuple(map(float, self.missing)))
+        if self.aggregate == "sum" and self.resample is None:
+            raise RollcastError("--aggregate sum adds up bins: give their length with --resample")

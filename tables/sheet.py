@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
 
 from rollcast.runtime.errors import RollcastError
 
+from .options import FormatOptions
 from .words import listed
 
 
@@ -17,17 +19,34 @@ def name_key(name: object) -> str:
     return " ".join(normalize("NFKC", str(name)).replace("_", " ").casefold().split())
 
 
+def spread_sample(column: pd.Series, count: int = 200) -> list:
+    """Filled cells from all along a column."""
+    return column.iloc[:: max(len(column) // count, 1)].dropna().tolist() or column.dropna()[:count].tolist()
+
+
 @dataclass
 class Sheet:
     cells: pd.DataFrame  # its index counts the rows under the header from 0
     name: str
     place: Callable[[int], str] = lambda row: f"row {row}"  # what the user would call a row
+    options: FormatOptions = field(default_factory=FormatOptions)
     decimal: str | None = None  # the decimal mark, once it is known
+    learned: dict[str, str | None] = field(default_factory=dict)  # the training table's spelling, by option
     notes: list[str] = field(default_factory=list)
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> RollcastError:
         where = [self.name, row is not None and self.place(int(row)), column and f"column {column!r}"]
         return RollcastError(" ".join(f"{', '.join(filter(None, where))}: {problem}".splitlines()))
+
+    def refuse(self, bad: np.ndarray, column: str, problem: str) -> None:
+        """Raise for the first cell of a column that `bad` marks, if there is one."""
+        if bad.any():
+            cell = self.cells[column].iloc[bad.argmax()]
+            shown = "an empty cell" if pd.isna(cell) is True else repr(str(cell)[:60])
+            raise self.error(f"{shown} {problem}", self.cells.index[bad.argmax()], column)
+
+    def has(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.cells.columns)
 
     def find(self, name: str) -> str:
         """The one column that has this name, exactly or else but for case and padding."""

@@ -5,9 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from rollcast.runtime.clock import Clock, roundest
+from rollcast.runtime.clock import FULL_SHARE, Clock, roundest
 from rollcast.runtime.errors import RollcastError
 from rollcast.runtime.zones import DAY, HOUR, from_wall, to_wall
+
+from .options import TableOptions
+from .readings import Readings, run_starts
+from .sheet import Sheet
 
 _UNITS = {  # how it is shown: its length in months or microseconds, and how it may be written
     "y": (12, "M", "y|yr|year|ys"),
@@ -56,31 +60,100 @@ def parse_step(text: str, clock: Clock, moment: int) -> Clock:
     return replace(bins, origin=int(bins.positions(from_wall(np.int64(midnight), clock.zone)) % count))
 
 
-def find_step(moments: np.ndarray, follows: np.ndarray, clock: Clock) -> Clock | None:
-    """The grid that sorted readings keep to, despite gaps and jitter, or None if they keep to none.
-
-    `follows` marks the readings that are followed by a later one of their series.
-    """
-    rows = np.flatnonzero(follows)
-    if len(rows) > 200_000:
-        rows = rows[np.random.default_rng(0).integers(len(rows), size=200_000)]
-    before, after = moments[rows], moments[rows + 1]
+def find_step(readings: Readings, clock: Clock) -> Clock | None:
+    """The grid that the readings keep to, despite gaps and jitter, or None if they keep to none."""
+    before, after = readings.neighbours
+    if not len(after):
+        return None
     spaces = after - before
     step = float(np.quantile(spaces, 0.2, method="lower"))  # low, as most spaces may be gaps
     for _ in range(4):
         single = spaces[np.abs(spaces - step) < step / 2]
         step = single.mean()
-    usual = int(np.quantile(single, 0.5, method="lower"))
-    exact = (single == usual).mean() > 0.9
-    count = usual if exact else roundest(step, min(3 * single.std() / np.sqrt(len(single)), step / 10))
+    count = int(np.quantile(single, 0.5, method="lower"))
+    if (single == count).mean() < 0.9:  # jitter: the roundest step within three standard errors
+        means = [part.mean() for part in np.array_split(single, min(len(single), 8))]
+        count = roundest(step, min(3 * np.std(means) / np.sqrt(len(means) - 1), step / 10))
     candidates = [replace(clock, count=count)]
     if clock.dated and step > 27 * DAY:
         candidates.insert(0, replace(clock, count=round(step / (30.44 * DAY)), unit="M"))
+    best = min(candidates, key=lambda candidate: _misfits(_steps(readings, candidate)).mean())
+    return best.through(after) if _is_regular(_steps(readings, best)) else None
 
-    def strays(candidate: Clock) -> np.ndarray:
-        """How far each space is from a whole number of steps, in steps."""
-        steps = (candidate.positions(after) - candidate.positions(before)) / candidate.width
-        return np.abs(steps - np.maximum(np.rint(steps), 1))
 
-    best = min(candidates, key=lambda candidate: strays(candidate).mean())
-    return best.through(after) if (strays(best) < 0.3).mean() >= 2 / 3 else None
+def keeps_step(readings: Readings, clock: Clock) -> bool:
+    """Whether the readings come at the clock's step. Between a few readings, every space may be a gap."""
+    steps = _steps(readings, clock)
+    single = steps[np.rint(steps) == 1]
+    if len(single) <= len(steps) / 10:
+        return len(steps) == 0 or (len(steps) < 4 and _is_regular(steps))
+    return _is_regular(steps) and abs(single.mean() - 1) < 0.05 + 0.4 / len(single)
+
+
+def _steps(readings: Readings, clock: Clock) -> np.ndarray:
+    """The spaces between readings, in steps."""
+    before, after = readings.neighbours
+    return (clock.positions(after) - clock.positions(before)) / clock.width
+
+
+def _misfits(steps: np.ndarray) -> np.ndarray:
+    return np.abs(steps - np.maximum(np.rint(steps), 1))
+
+
+def _is_regular(steps: np.ndarray) -> bool:
+    return bool((_misfits(steps) < 0.3).mean() >= 2 / 3)
+
+
+def training_clock(readings: Readings, clock: Clock, options: TableOptions, sheet: Sheet) -> Clock:
+    """The step of a new model. `clock` tells only what kind of times the table has."""
+    found = find_step(readings, clock)
+    if options.resample is not None:
+        bins = parse_step(options.resample, clock, readings.moments[0])
+        return _fed_by(replace(bins, aggregate=options.aggregate), found, readings, sheet)
+    if found is None:
+        few = not len(readings.neighbours[0])
+        raise sheet.error(
+            "too few rows: a series needs at least two times, and many more to train on"
+            if few
+            else "the times keep to no regular step: choose one with --resample"
+        )
+    return found
+
+
+def later_clock(readings: Readings, model: Clock, sheet: Sheet) -> Clock:
+    """The model's clock, if it can take the readings. Its bins may be filled from another step than before."""
+    if model.aggregate is None:
+        if keeps_step(readings, model):
+            return model
+        found = find_step(readings, replace(model, unit="us" if model.dated else "index", origin=0))
+        raise sheet.error(
+            f"the rows come {f'every {describe_step(found)}' if found else 'at no regular step'}, and the model "
+            f"was trained on rows every {describe_step(model)}: give it such rows, or train with --resample"
+        )
+    if model.source is None and model.aggregate == "sum":
+        return model
+    found = find_step(
+        readings, Clock(unit="us" if model.dated else "index", zone=model.zone, scale=model.scale)
+    )
+    if model.source and keeps_step(readings, model.source) and not (found and found.length == model.length):
+        return model
+    return _fed_by(model, found, readings, sheet)
+
+
+def _fed_by(bins: Clock, source: Clock | None, readings: Readings, sheet: Sheet) -> Clock:
+    """The bins with the step of their readings, or with none if the rows are events that are to be added."""
+    if source is None:
+        return replace(bins, source=None)
+    bins = replace(bins, source=source)
+    if source.length > 1.02 * bins.length:
+        raise sheet.error(
+            f"the rows come every {describe_step(source)}, too seldom to fill steps of {describe_step(bins)}: "
+            "give finer rows, or train with a longer --resample"
+        )
+    if bins.aggregate == "sum":
+        slots = bins.slots(readings.moments)
+        starts = run_starts(readings.series, slots)
+        fullness = (np.diff(starts, append=len(slots)) / np.maximum(bins.room(slots[starts]), 1))[1:-1]
+        if readings.clashing_share > 0.1 or (len(fullness) > 2 and np.median(fullness) < FULL_SHARE):
+            return replace(bins, source=None)
+    return bins

@@ -1,0 +1,45 @@
+"""Which of the first rows of a file names the columns, under titles and notes and above units."""
+
+import re
+from collections.abc import Collection, Sequence
+from statistics import mode
+
+from .numbers import BLANKS
+from .roles import TIME_NAMES
+from .sheet import name_key
+
+HEAD_ROWS = 200  # that are looked at
+_DATUM = re.compile(r"\W*\d[\d\W_eETZ]*")  # a number or a date, roughly
+
+
+def is_datum(cell: str) -> bool:
+    return bool(_DATUM.fullmatch(cell))
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[list[str], int]:
+    """Return the column names, [] if there are none, and the number of the first row of data."""
+    keys = TIME_NAMES | set(map(name_key, wanted))
+    filled = [[cell for cell in map(str.strip, row) if cell not in BLANKS] for row in rows] + [[]]
+    words = [[cell for cell in row if not is_datum(cell)] for row in filled]
+    known = [len(keys.intersection(map(name_key, row))) for row in filled]
+    usual = mode([len(row) for row in filled if row] or [1])
+    wide = [at for at, row in enumerate(filled) if row and (2 * len(row) >= usual or known[at])]
+    if not wide:
+        return [], len(rows)
+
+    def is_header(at: int) -> bool:
+        if known[at] or words[at] == filled[at]:
+            return True
+        numbered = filled[at] == [str(number) for number in range(max(len(filled[at]), 2))]
+        return at == wide[0] and (numbered or len(words[at]) > len(words[at + 1]))
+
+    def rank(at: int) -> tuple[int, int, bool]:
+        return known[at], len(set(words[at])), bool(filled[at + 1])
+
+    header = max(filter(is_header, wide[: HEAD_ROWS // 2]), key=rank, default=None)
+    if header is None:
+        return [], wide[0]
+    below = filled[header + 1]
+    units = bool(below) and not any(re.match(r"\W*\d|.*\d{4}", cell) for cell in below)
+    units = units and len(words[header + 1]) > len(words[min(header + 2, len(rows))])
+    return [cell.strip() for cell in rows[header]], header + 1 + units
