@@ -6,12 +6,10 @@ import numpy as np
 
 from .engine import Feeds
 from .errors import RollcastError
-from .limits import MAX_HORIZON, MAX_READING, MAX_SAMPLES, MAX_VALUES
+from .limits import MAX_HORIZON, MAX_READING, MAX_SAMPLES, MAX_VALUES, UNCERTAINTY
 from .options import check_number
 from .seeds import series_seeds
 from .spec import Spec
-
-UNCERTAINTY = ("none", "model", "full")  # the graph takes the position
 
 
 def rollout_feeds(

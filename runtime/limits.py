@@ -1,6 +1,7 @@
-"""The default number of paths, and the sizes past which a request is refused at once."""
+"""What a request may ask for. Past the limits it is refused at once."""
 
 SAMPLES = 100
+UNCERTAINTY = ("none", "model", "full")  # the graph takes the position
 
 MAX_HORIZON = 10_000
 MAX_WINDOW = 100_000

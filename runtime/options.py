@@ -22,7 +22,10 @@ class Checked:
 
     def __post_init__(self) -> None:
         for entry in fields(self):  # type: ignore[arg-type]
-            value, choices, within = getattr(self, entry.name), *map(entry.metadata.get, ("choices", "within"))
+            value, choices, within = (
+                getattr(self, entry.name),
+                *map(entry.metadata.get, ("choices", "within")),
+            )
             if value is None:
                 continue
             if isinstance(entry.default, tuple):  # a repeatable option takes one value or any sequence
@@ -40,3 +43,15 @@ def check_number(name: str, value: Any, low: float, high: float) -> None:
     if not (hasattr(value, "__index__" if whole else "__float__") and low <= value <= high):
         kind = "whole number" if whole else "number"
         raise RollcastError(f"{name} must be a {kind} from {low:,} to {high:,}, not {value!r}")
+
+
+def split_options(values: dict[str, Any], *classes: type) -> list[Any]:
+    """Build each options dataclass from the keyword arguments that are its fields."""
+    names = [{entry.name for entry in fields(cls)} for cls in classes]
+    if unknown := sorted(set(values).difference(*names)):
+        known = ", ".join(sorted(set().union(*names)))
+        raise RollcastError(f"there is no option {unknown[0]!r}; the options are {known}")
+    return [
+        cls(**{name: values[name] for name in own & set(values)})
+        for cls, own in zip(classes, names, strict=True)
+    ]

@@ -21,6 +21,7 @@ class Spec(Layout):
     state_size: int = 0  # width of the latent state that a rollout may start from, or of a map's input
     graph: str = "rollout"  # or the name of the one map that the file holds
     seen: dict[str, list[int]] = field(default_factory=dict)  # series -> ticks of its first and last row
+    marks: dict[str, list[float]] = field(default_factory=dict)  # on an index: checksums of those rows
     notes: dict[str, Any] = field(default_factory=dict)  # validation scores and export's choices
 
 
@@ -37,6 +38,20 @@ def deserialize_spec(text: str | bytes, source: object) -> Spec:
         return Spec(**{name: tuple(it) if isinstance(it, list) else it for name, it in entries.items()})
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise RollcastError(f"{source} is corrupt: its description cannot be read ({error})") from error
+
+
+def describe_spec(spec: Spec) -> dict[str, Any]:
+    """The facts that a person wants of a model."""
+    return {
+        "model": spec.kind,
+        "graph": spec.graph,
+        **{name: getattr(spec, name) for name in ("columns", "targets", "past", "future", "time", "series")},
+        "step": str(spec.step.item() if spec.clock.unit == "us" else spec.step),
+        "zone": spec.clock.zone,
+        **{name: getattr(spec, name) for name in ("missing", "log", "window", "horizon", "needs_end")},
+        "state_size": spec.state_size or None,
+        **spec.notes,
+    }
 
 
 def check_version(version: int, source: object) -> None:

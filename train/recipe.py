@@ -27,7 +27,9 @@ class Sampler(nn.Module):
         self.needs_end = needs_end
         self.state_size = state_size
 
-    def forward(self, history: Tensor, end: Tensor, future: Tensor, state: Tensor, draws: Draws) -> list[Tensor]:
+    def forward(
+        self, history: Tensor, end: Tensor, future: Tensor, state: Tensor, draws: Draws
+    ) -> list[Tensor]:
         """Draw paths. Readings are float64, and NaN where missing.
 
         history: (batch, window, columns); end: (batch,) ticks; future: (batch, horizon, known);
