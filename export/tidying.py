@@ -1,0 +1,46 @@
+"""Makes a traced graph small and quick to load, with standard operators only."""
+
+import tempfile
+from pathlib import Path
+
+import onnx
+import onnx_ir as ir
+
+from rollcast.runtime.onnx_engine import ort
+
+_IR_VERSION = 8
+
+
+def tidy(model: ir.Model) -> ir.Model:
+    """Fold constants and drop repeated or dead nodes, with the passes that onnxruntime runs for any provider."""
+    shorten_names(model)
+    options = ort.SessionOptions()
+    options.log_severity_level = 4
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = str(Path(folder) / "model.onnx")
+        ort.InferenceSession(ir.to_proto(model).SerializeToString(), options, ["CPUExecutionProvider"])
+        model = ir.from_proto(onnx.load(options.optimized_model_filepath))
+    for domain in set(model.opset_imports) - {""}:
+        del model.opset_imports[domain]
+    model.ir_version = _IR_VERSION
+    return model
+
+
+def shorten_names(model: ir.Model) -> None:
+    """Number the inner values, and drop the names and notes that hold module paths and source lines."""
+    public = {*model.graph.inputs, *model.graph.outputs}
+    values = []
+    for graph in model.graphs():
+        values += [*graph.inputs, *graph.initializers.values()]
+        for node in graph:
+            node.name = node.doc_string = None
+            node.metadata_props.clear()
+            values += [value for value in node.outputs if value.name != ""]
+            for value in set(node.outputs) - public:
+                value.shape = None
+                value.type = value.type if value.is_graph_output() else None
+    inner = [value for value in values if value not in public]
+    for prefix in "_", "":  # in two rounds, since no two initializers may ever share a name
+        for number, value in enumerate(inner):
+            value.name = f"{prefix}{number:x}"
