@@ -9,8 +9,14 @@ if TYPE_CHECKING:
     from .forecast import Forecast as Forecast
     from .model import Model as Model
     from .model import load as load
+    from .selftest import verify as verify
     from .spec import Spec as Spec
 
 __all__, __getattr__ = exports(
-    __name__, errors=["RollcastError"], forecast=["Forecast"], model=["Model", "load"], spec=["Spec"]
+    __name__,
+    errors=["RollcastError"],
+    forecast=["Forecast"],
+    model=["Model", "load"],
+    selftest=["verify"],
+    spec=["Spec"],
 )
