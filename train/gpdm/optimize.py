@@ -1,0 +1,86 @@
+"""Start a model from its latents, and minimise its loss."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..progress import Progress
+from .model import DYNAMICS_FLOOR, Config, Model
+from .options import Options
+
+SETTLING_STEPS = 25  # on the kernels alone, before the latents move
+SETTLING_ROWS = 1_024
+ADAM_RATE = 0.02
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Fitter:
+    def __init__(
+        self, config: Config, values: np.ndarray, latents: np.ndarray, options: Options, progress: Progress
+    ) -> None:
+        self.options, self.progress = options, progress
+        self.model = model = Model(config)
+        model.values.copy_(torch.from_numpy(values))
+        model.points.data.copy_(torch.from_numpy(latents))
+        model.to(options.device)
+        with torch.no_grad():
+            inputs, targets = model.transitions(model.latents())
+            model.dynamics.kernel.lengthscales.assign(2 * _spread(inputs))
+            model.dynamics.scales.assign(_spread(targets))
+            model.observation.scales.assign(_spread(model.values[:, config.varying]))
+            self.floor = DYNAMICS_FLOOR * _spread(model.latents().diff(dim=0)[model.arrivals - 1]) ** 2
+        self.moving = self._optimizer(list(model.parameters()))
+        self.losses: list[float] = []
+
+    def settle(self) -> None:
+        """Fit the kernels, noise and scales to the starting latents, on an even sample of long data."""
+        kernels = [*self.model.dynamics.parameters(), *self.model.observation.parameters()]
+        self._run(self._optimizer(kernels), SETTLING_STEPS, -(-len(self.model.values) // SETTLING_ROWS))
+
+    def move(self, steps: int) -> None:
+        """Fit everything to all rows."""
+        self._run(self.moving, steps, 1)
+
+    def _optimizer(self, parameters: list[nn.Parameter]) -> torch.optim.Optimizer:
+        if self.options.optimizer == "adam":
+            return torch.optim.Adam(parameters, ADAM_RATE)
+        return torch.optim.LBFGS(parameters, history_size=20, line_search_fn="strong_wolfe")
+
+    def _run(self, optimizer: torch.optim.Optimizer, steps: int, stride: int) -> None:
+        """Take the steps, or stop at Ctrl-C. Either way, end at the lowest loss that was seen."""
+        model, size = self.model, self.model.values[::stride].numel()
+        lowest, best = math.inf, nn.utils.parameters_to_vector(model.parameters())
+
+        def closure() -> Tensor:
+            nonlocal lowest, best
+            if self.progress.stopped:
+                raise _Stopped
+            model.zero_grad()
+            loss = model.loss(self.options.block, self.floor, stride) / size
+            loss.backward()
+            if loss.item() < lowest:
+                lowest, best = loss.item(), nn.utils.parameters_to_vector(model.parameters())
+            self.losses.append(lowest)
+            return loss.detach()
+
+        try:
+            if isinstance(optimizer, torch.optim.LBFGS):
+                optimizer.param_groups[0].update(max_iter=steps, max_eval=2 * steps + 10)
+                optimizer.step(closure)
+            else:
+                for _ in range(steps * 4):
+                    optimizer.step(closure)  # type: ignore[arg-type]
+        except _Stopped:
+            pass
+        nn.utils.vector_to_parameters(best.detach(), model.parameters())
+
+
+def _spread(values: Tensor) -> Tensor:
+    """Each column's standard deviation, or 1 for a constant one."""
+    spread = values.square().mean(0).sub(values.mean(0).square()).clamp(min=0).sqrt()
+    return torch.where(spread > 1e-7, spread, 1.0)
