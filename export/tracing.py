@@ -41,6 +41,7 @@ def trace(
             dynamic_axes=free_axes,
             opset_version=OPSET,
             dynamo=False,
+            autograd_inlining=False,
         )
     model = ir.from_proto(onnx.load_from_string(buffer.getvalue()))
     lower_bits(model.graph)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from rollcast.evaluate.seen import marks
 from rollcast.runtime.errors import RollcastError
 from rollcast.runtime.files import PathLike, check_outputs
 from rollcast.runtime.options import split_options
@@ -68,6 +69,7 @@ def train_table(kind: str, table: Table, options: TrainOptions, progress: Progre
         needs_end=sampler.needs_end,
         state_size=sampler.state_size,
         seen=_spans(table, raw),
+        marks=marks(table),
         notes={"validation": asdict(validation)},
     )
     return Checkpoint(spec, forecaster, dict(progress.curves))
