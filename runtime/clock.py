@@ -128,12 +128,15 @@ class Clock:
         """This clock, shifted if need be so that its grid runs through the readings. Bins stay put."""
         if self.aggregate is not None:
             return replace(self, source=self.source and self.source.through(moments))
-        width, positions = self.width, self.positions(np.ravel(moments))
+        width, positions = self.width, self.positions(np.ravel(moments)[:: np.size(moments) // 10_000 + 1])
         turn = np.angle(np.exp(2j * np.pi * (positions % width / width)).sum()) / (2 * np.pi)
         lowest = round((turn - 0.5) * width)
         offsets = np.sort((positions - lowest) % width + lowest)
+        if self.unit == "M":  # the commonest day of the month
+            days, counts = np.unique((offsets + self.origin) // DAY, return_counts=True)
+            offsets = offsets[(offsets + self.origin) // DAY == days[counts.argmax()]]
         shift = int(offsets[len(offsets) // 2])
-        jitter = np.median(np.abs(offsets - shift)) if len(offsets) > 2 else width / 15
+        jitter = np.sort(np.abs(offsets - shift))[len(offsets) // 2] if len(positions) > 2 else width / 15
         if abs(shift) <= 3 * jitter:
             return self
         return replace(self, origin=roundest(self.origin + shift, jitter) % width)
@@ -177,7 +180,11 @@ class Clock:
         if array.dtype.kind == "i" and self.scale == 1:
             return array.astype(np.int64)
         ticks = array.astype(np.float64) * self.scale
-        if array.dtype.kind in "Mmb" or not (np.abs(ticks) < 2**62).all():
+        if (
+            array.dtype.kind in "Mmb"
+            or not (np.abs(ticks) < 2**62).all()
+            or (self.scale == 1 and (ticks % 1).any())
+        ):
             raise ValueError("not an index")
         return np.rint(ticks).astype(np.int64)
 

@@ -14,6 +14,7 @@ class Layout:
     future: tuple[str, ...] = ()  # the columns that are known ahead
     time: tuple[str, ...] = ()
     series: str | None = None
+    ignore: tuple[str, ...] = ()
     missing: tuple[float, ...] = ()
     clock: Clock
     # How the training table was spelled. These settle a later table only if it is ambiguous by itself.

@@ -35,7 +35,7 @@ def to_wall(moments: Any, name: str | None) -> np.ndarray:
 
 
 def from_wall(ticks: Any, name: str | None, fold: int = 0) -> np.ndarray:
-    """The UTC moments of wall times. One that occurs twice is its first occurrence, or with `fold` its second."""
+    """The UTC moments of wall times. Of one that occurs twice, the first, or with `fold` the second."""
     if name is None:
         return ticks
     zone = find_zone(name)

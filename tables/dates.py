@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,25 +14,15 @@ _STAMP = re.compile(r"(.{6,}?)(?:[ T_]|, )\s*(\d\d?(?:[:.h]\d\d\b.*| ?[ap]\.?m\.
 _OFFSET = r"\s*(?:Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?)$"
 _WEEKDAY_OR_ORDINAL = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)\w*|(?<=\d)(st|nd|rd|th)\b", re.IGNORECASE)
 # The formats apply once every separator is a space.
-_PLAIN = (
-    "%Y %m %d",
-    "%Y %m",
-    "%m %Y",
-    "%d %b %Y",
-    "%b %d %Y",
-    "%Y %b %d",
-    "%b %Y",
-    "%Y %b",
-    "%d %b %y",
-    "%b %y",
-)
+_PLAIN = ("%Y %m %d", "%Y %m", "%m %Y")
+_NAMED = ("%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %b", "%d %b %y", "%b %y")
 _ORDERED = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y"), "ymd": ("%y %m %d",)}
 DATE_ORDERS = tuple(_ORDERED)
 
 
 def read_date(text: str, order: str) -> datetime | None:
     words = " ".join(re.findall(r"\d+|[^\W\d_]+", _shorten(text)))
-    formats = _ORDERED[order] + _PLAIN
+    formats = _ORDERED[order] + _PLAIN + _NAMED
     if quarter := re.fullmatch(r"(\d{4}) q ([1-4])|q ([1-4]) (\d{4})", words):
         words = f"{quarter[1] or quarter[4]} {3 * int(quarter[2] or quarter[3]) - 2}"
     elif re.fullmatch(r"\d{4} w \d\d?", words):
@@ -62,11 +53,6 @@ def read_time_of_day(text: str) -> int | None:
     return round((hour * 3600 + minute * 60 + second) * 1e6)
 
 
-def _read_offset(tail: str) -> int | None:
-    found = re.search(_OFFSET, tail)
-    return found and int(f"{found[1] or '+'}1") * (int(found[2] or 0) * 60 + int(found[3] or 0)) * 60_000_000
-
-
 def split_stamp(text: str) -> tuple[str, str]:
     """The date, and the time of day or "" if there is none."""
     found = _STAMP.fullmatch(text)
@@ -84,8 +70,13 @@ def has_offset(text: str) -> bool:
 
 def split_offsets(stamps: pd.Series) -> tuple[pd.Series, np.ndarray]:
     """The stamps without their UTC offsets, and those as timedelta64: NaT where there is none."""
-    offsets = read_each(stamps.str[-6:].where(stamps.str.len() > 12), _read_offset, "timedelta64[us]")
-    return stamps.str.replace(_OFFSET, "", regex=True), offsets
+    codes, tails = pd.factorize(stamps.str[-10:].where(stamps.str.len() > 12))
+    found = [re.search(_OFFSET, tail) for tail in tails.tolist()] + [None]  # an empty cell has the code -1
+    minutes = [it and int(f"{it[1] or ''}1") * (int(it[2] or 0) * 60 + int(it[3] or 0)) for it in found]
+    lengths = np.array([len(it[0]) if it else 0 for it in found])
+    for length in set(lengths) - {0}:
+        stamps = stamps.mask(lengths[codes] == length, stamps.str[:-length])
+    return stamps, np.array(minutes, "timedelta64[m]").astype("timedelta64[us]")[codes]
 
 
 def read_stamps(stamps: pd.Series) -> dict[str, np.ndarray]:
@@ -102,7 +93,7 @@ def read_stamps(stamps: pd.Series) -> dict[str, np.ndarray]:
     parts = pd.DataFrame(map(split_stamp, distinct.tolist()), columns=["day", "time"], dtype=object)
     time_of_day, readings = read_each(parts["time"], read_time_of_day, "timedelta64[us]"), {}
     for order in DATE_ORDERS:
-        days = read_each(parts["day"], lambda text, order=order: read_date(text, order), "datetime64[us]")  # type: ignore[misc]
+        days = read_each(parts["day"], partial(read_date, order=order), "datetime64[us]")
         readings[order] = times.copy()
         readings[order][rest] = (days + time_of_day)[codes]
     return readings

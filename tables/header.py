@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from statistics import mode
 
 from .numbers import BLANKS
-from .roles import TIME_NAMES
 from .sheet import name_key
+from .time_columns import TIME_NAMES
 
 HEAD_ROWS = 200  # that are looked at
 _DATUM = re.compile(r"\W*\d[\d\W_eETZ]*")  # a number or a date, roughly
@@ -18,14 +18,15 @@ def is_datum(cell: str) -> bool:
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[list[str], int]:
     """Return the column names, [] if there are none, and the number of the first row of data."""
-    keys = TIME_NAMES | set(map(name_key, wanted))
+    keys = TIME_NAMES | set(map(name_key, filter(None, wanted)))
+    rows = rows[: 30 + 2000 // max(map(len, [[""], *rows]))]
     filled = [[cell for cell in map(str.strip, row) if cell not in BLANKS] for row in rows] + [[]]
     words = [[cell for cell in row if not is_datum(cell)] for row in filled]
     known = [len(keys.intersection(map(name_key, row))) for row in filled]
     usual = mode([len(row) for row in filled if row] or [1])
     wide = [at for at, row in enumerate(filled) if row and (2 * len(row) >= usual or known[at])]
     if not wide:
-        return [], len(rows)
+        return [], 0
 
     def is_header(at: int) -> bool:
         if known[at] or words[at] == filled[at]:
@@ -36,7 +37,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
     def rank(at: int) -> tuple[int, int, bool]:
         return known[at], len(set(words[at])), bool(filled[at + 1])
 
-    header = max(filter(is_header, wide[: HEAD_ROWS // 2]), key=rank, default=None)
+    header = max(filter(is_header, wide), key=rank, default=None)
     if header is None:
         return [], wide[0]
     below = filled[header + 1]

@@ -17,7 +17,7 @@ from .times import Times, as_text, parse_times
 from .words import counted
 from .zones import localize
 
-_SAMPLED_SPACES = 500_000  # between readings, from which the step is judged
+_SAMPLED_SPACES = 200_000  # between readings, from which the step is judged
 _FOOTER_ROWS = 3
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import lru_cache
 from unicodedata import normalize
 
 import numpy as np
@@ -13,15 +14,20 @@ from rollcast.runtime.errors import RollcastError
 from .options import FormatOptions
 from .words import listed
 
+_GOLDEN = (5**0.5 - 1) / 2
 
-def name_key(name: object) -> str:
+
+@lru_cache(4096)
+def name_key(name: str) -> str:
     """A column name without its case, padding and choice of word separator."""
     return " ".join(normalize("NFKC", str(name)).replace("_", " ").casefold().split())
 
 
 def spread_sample(column: pd.Series, count: int = 200) -> list:
-    """Filled cells from all along a column."""
-    return column.iloc[:: max(len(column) // count, 1)].dropna().tolist() or column.dropna()[:count].tolist()
+    """Filled cells from all along a column, at places that fall in with no season."""
+    rows = np.unique((np.arange(count) * _GOLDEN % 1 * len(column)).astype(int))[: len(column)]
+    cells = column.array
+    return [cell for row in rows if pd.isna(cell := cells[row]) is not True] or list(column.dropna()[:count])
 
 
 @dataclass
@@ -35,7 +41,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> RollcastError:
-        where = [self.name, row is not None and self.place(int(row)), column and f"column {column!r}"]
+        where = [self.name, None if row is None else self.place(int(row)), column and f"column {column!r}"]
         return RollcastError(" ".join(f"{', '.join(filter(None, where))}: {problem}".splitlines()))
 
     def refuse(self, bad: np.ndarray, column: str, problem: str) -> None:

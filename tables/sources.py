@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 from pandas.io.common import get_handle
@@ -20,7 +21,7 @@ from .options import FormatOptions
 from .sheet import Sheet, name_key
 from .words import listed
 
-Source = PathLike | pd.DataFrame | pd.Series
+Source: TypeAlias = PathLike | pd.DataFrame | pd.Series
 
 
 def open_sheet(source: Source, options: FormatOptions, wanted: Sequence[str], series: str | None) -> Sheet:
@@ -31,7 +32,7 @@ def open_sheet(source: Source, options: FormatOptions, wanted: Sequence[str], se
         sheet = _from_file(source, options, wanted, series)
     else:
         raise RollcastError(f"a table is a path or a pandas data frame, not {type(source).__name__}")
-    if sheet.cells.empty:
+    if not any(column.notna().any() for _, column in sheet.cells.items()):
         raise sheet.error("there are no rows of data")
     names = [re.sub(r"^Unnamed: \d+$", "", str(name).strip()) for name in sheet.cells.columns]
     sheet.cells.columns = [name or f"column {at + 1}" for at, name in enumerate(names)]
@@ -52,7 +53,9 @@ def _from_file(path: PathLike, options: FormatOptions, wanted: Sequence[str], se
         with _reading(name):
             import openpyxl  # noqa: F401
 
-            book = pd.read_excel(io.BytesIO(content), None, header=None, dtype=object, na_filter=False)
+            book = pd.read_excel(
+                io.BytesIO(content), None, engine="openpyxl", header=None, dtype=object, na_filter=False
+            )
         return _from_workbook(book, name, options, wanted)
     try:
         return read_delimited(content, name, options, wanted, series)
@@ -99,7 +102,7 @@ def _from_workbook(
     def rank(title: str) -> tuple[int, int]:
         names, start = headers[title]
         data_rows = sum(any(map(is_datum, row)) for row in heads[title][start:])
-        return len(set(map(name_key, names)) & set(map(name_key, wanted))), min(data_rows, 5)
+        return len(set(map(name_key, names)) & set(map(name_key, filter(None, wanted)))), min(data_rows, 5)
 
     if options.sheet is None:
         best = max(map(rank, book))

@@ -74,10 +74,11 @@ def find_step(readings: Readings, clock: Clock) -> Clock | None:
     if (single == count).mean() < 0.9:  # jitter: the roundest step within three standard errors
         means = [part.mean() for part in np.array_split(single, min(len(single), 8))]
         count = roundest(step, min(3 * np.std(means) / np.sqrt(len(means) - 1), step / 10))
-    candidates = [replace(clock, count=count)]
-    if clock.dated and step > 27 * DAY:
-        candidates.insert(0, replace(clock, count=round(step / (30.44 * DAY)), unit="M"))
-    best = min(candidates, key=lambda candidate: _misfits(_steps(readings, candidate)).mean())
+    best = replace(clock, count=count)
+    if clock.dated and step > 27 * DAY:  # months, unless a fixed number of days fits far better
+        months = replace(clock, count=round(step / (30.44 * DAY)), unit="M")
+        if _misfits(_steps(readings, months)).mean() <= 3 * _misfits(_steps(readings, best)).mean():
+            best = months
     return best.through(after) if _is_regular(_steps(readings, best)) else None
 
 
@@ -121,33 +122,32 @@ def training_clock(readings: Readings, clock: Clock, options: TableOptions, shee
 
 
 def later_clock(readings: Readings, model: Clock, sheet: Sheet) -> Clock:
-    """The model's clock, if it can take the readings. Its bins may be filled from another step than before."""
+    """The model's clock, if it can take the readings. Its bins may be filled from any finer step."""
+    bare = Clock(unit="us" if model.dated else "index", zone=model.zone, scale=model.scale)
+    found = find_step(readings, bare)
     if model.aggregate is None:
         if keeps_step(readings, model):
             return model
-        found = find_step(readings, replace(model, unit="us" if model.dated else "index", origin=0))
+        theirs = f"every {describe_step(found)}" if found else "at no regular step"
         raise sheet.error(
-            f"the rows come {f'every {describe_step(found)}' if found else 'at no regular step'}, and the model "
-            f"was trained on rows every {describe_step(model)}: give it such rows, or train with --resample"
+            f"the rows come {theirs}, and the model was trained on rows every {describe_step(model)}: "
+            "give it such rows, or train with --resample"
         )
     if model.source is None and model.aggregate == "sum":
         return model
-    found = find_step(
-        readings, Clock(unit="us" if model.dated else "index", zone=model.zone, scale=model.scale)
-    )
     if model.source and keeps_step(readings, model.source) and not (found and found.length == model.length):
         return model
     return _fed_by(model, found, readings, sheet)
 
 
 def _fed_by(bins: Clock, source: Clock | None, readings: Readings, sheet: Sheet) -> Clock:
-    """The bins with the step of their readings, or with none if the rows are events that are to be added."""
+    """The bins with the step of their readings, or with none if the rows are events."""
     if source is None:
         return replace(bins, source=None)
     bins = replace(bins, source=source)
     if source.length > 1.02 * bins.length:
         raise sheet.error(
-            f"the rows come every {describe_step(source)}, too seldom to fill steps of {describe_step(bins)}: "
+            f"the rows come every {describe_step(source)}, too seldom for steps of {describe_step(bins)}: "
             "give finer rows, or train with a longer --resample"
         )
     if bins.aggregate == "sum":

@@ -11,12 +11,13 @@ from rollcast.runtime.zones import DAY, HOUR
 
 from .dates import has_offset, read_each, read_stamps, read_time_of_day, split_offsets
 from .numbers import is_numeric, to_numbers
-from .roles import CALENDAR, time_part
 from .sheet import Sheet, name_key, spread_sample
+from .time_columns import CALENDAR, time_part
 from .zones import zone_of
 
 _EPOCH_UNITS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}  # in microseconds
 _DIGITS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_EARLIEST, _LATEST = np.datetime64("1000", "us"), np.datetime64("9000", "us")  # beyond lie placeholders
 _CLOCK_PARTS = {"hour": (HOUR, 24), "minute": (HOUR // 60, 59), "second": (HOUR // 3600, 60)}
 
 
@@ -102,7 +103,7 @@ def _from_column(sheet: Sheet, name: str, like: Clock | None) -> Times:
 
 def _dated(wall: np.ndarray, offsets: np.ndarray | None = None, zone: str | None = None) -> Times:
     times = wall if offsets is None else wall - offsets
-    ticks, valid = times.view(np.int64), ~np.isnat(times)
+    ticks, valid = times.view(np.int64), (times >= _EARLIEST) & (times < _LATEST)
     if offsets is not None and zone is None and valid.any():
         zone = zone_of(ticks[valid], offsets[valid].view(np.int64))
     return Times(ticks, valid, Clock(unit="us", zone=zone))
@@ -168,7 +169,7 @@ def _from_numbers(sheet: Sheet, name: str, like: Clock | None) -> Times:
         if unit == "excel"
         else numbers * _EPOCH_UNITS[unit]
     )
-    wall = np.rint(np.where(np.abs(ticks) < 6e16, ticks, np.nan)).astype("datetime64[us]")  # from the year 69
+    wall = np.rint(np.where(np.abs(ticks) < 1e18, ticks, np.nan)).astype("datetime64[us]")
     return replace(_dated(wall, zone=None if unit == "excel" else "UTC"), time_unit=unit)
 
 
