@@ -112,9 +112,10 @@ def _diagnosis(result: Backtest, at: int) -> Figure:
 
 
 def _draw_share(axes: Axes, share: np.ndarray) -> None:
-    edges = np.arange(len(share) + 1) + 0.5
-    axes.stairs(np.ones_like(share), edges, fill=True, color="#cbd2d9", label="noise")
-    axes.stairs(np.nan_to_num(share), edges, fill=True, color=COLOURS[0], label="model")
+    share = np.nan_to_num(share)
+    edges, mean = np.arange(len(share) + 1) + 0.5, share.mean()
+    axes.stairs(np.ones_like(share), edges, fill=True, color="#cbd2d9", label=f"noise, {1 - mean:.1%}")
+    axes.stairs(share, edges, fill=True, color=COLOURS[0], label=f"model, {mean:.1%}")
     axes.set(title="Sources of uncertainty", ylabel="share of the variance", ylim=(0, 1))
     axes.yaxis.set_major_formatter("{x:.0%}")
     axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=0.9)

@@ -35,7 +35,7 @@ def setting(result: Backtest) -> list[str]:
         f"{counted(result.forecasts, 'forecast')}{series}, each {counted(result.horizon, 'step')}{step}, "
         f"starting every {every} from {result.first} to {result.last}.",
         *([] if result.in_sample else ["Training saw none of the rows that were scored."]),
-        f"The seasonal baseline is the same point of the last {result.cycles} cycles of {result.season:,} steps."
+        f"Seasonal baseline: the same point of the last {result.cycles} cycles of {result.season:,} steps."
         if result.season
         else "There is no seasonal baseline, as no cycle was found. --season names one.",
     ]
