@@ -29,6 +29,7 @@ class Clock:
     aggregate: str | None = None  # "mean" or "sum" if the rows are bins of finer readings
     source: "Clock | None" = None  # the grid of those readings, unless they come at any time
     scale: int = 1  # ticks to one unit of an index that has fractions
+    local: bool = False  # whether steps under a day follow the wall clock too
 
     def __post_init__(self) -> None:
         if isinstance(self.source, dict):  # as JSON holds it
@@ -158,7 +159,7 @@ class Clock:
     @property
     def _on_wall(self) -> bool:
         """Whether steps follow the wall clock, as days do, and not elapsed time."""
-        return self.width % DAY == 0 or (self.aggregate is not None and self.width > HOUR)
+        return self.width % DAY == 0 or self.local
 
     def _read(self, times: Any, utc: bool) -> np.ndarray:
         try:

@@ -42,9 +42,24 @@ def _align(readings: Readings, clock: Clock) -> tuple[dict[int, Clock], Readings
     astray = np.logical_or.reduceat(fine.positions(moments) % fine.width != 0, readings.firsts)
     for first, stop in zip(readings.firsts[astray], stops[astray], strict=True):
         own = fine.through(moments[first:stop])
-        moments[first:stop] = own.starts(own.slots(moments[first:stop]))
+        moments[first:stop] = own.starts(_follow(moments[first:stop], own))
         clocks[readings.series[first]] = replace(clock, source=own) if clock.aggregate else own
     return clocks, replace(readings, moments=moments)
+
+
+def _follow(moments: np.ndarray, clock: Clock) -> np.ndarray:
+    """The nearest slots, except that a reading about halfway keeps its distance from the one before.
+
+    So a logger that drifts, or restarts half a step off, does not flip between gaps and repeats.
+    """
+    slots = clock.slots(moments)
+    offsets = (clock.positions(moments) - slots * clock.width) / clock.width
+    halfway = np.abs(offsets) > 0.35
+    if not halfway.any():
+        return slots
+    flips = np.cumsum(np.rint(np.diff(offsets, prepend=offsets[0]))).astype(np.int64)
+    last_clear = np.maximum.accumulate(np.where(halfway, 0, np.arange(len(slots))))
+    return slots + flips - flips[last_clear]
 
 
 def _merge(readings: Readings, slots: np.ndarray, clock: Clock) -> Readings:

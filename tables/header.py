@@ -31,8 +31,15 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
     def is_header(at: int) -> bool:
         if known[at] or words[at] == filled[at]:
             return True
-        numbered = filled[at] == [str(number) for number in range(max(len(filled[at]), 2))]
-        return at == wide[0] and (numbered or len(words[at]) > len(words[at + 1]))
+        if at != wide[0] or not filled[at + 1]:
+            return False
+        # Columns may be named by numbers: after a word or an unnamed index, or above fractions.
+        cells, below = filled[at], filled[at + 1]
+        unnamed_index = not rows[at][0].strip() and bool(rows[at + 1][0].strip())
+        numbered = len(set(filter(str.isdigit, cells))) == len(cells) and (
+            all("." in cell for cell in below) or cells == list(map(str, range(max(len(cells), 2))))
+        )
+        return len(words[at]) > len(words[at + 1]) or unnamed_index or numbered
 
     def rank(at: int) -> tuple[int, int, bool]:
         return known[at], len(set(words[at])), bool(filled[at + 1])

@@ -81,6 +81,7 @@ def _reading(name: str) -> Iterator[None]:
 def _from_frame(frame: pd.DataFrame, name: str, options: FormatOptions) -> Sheet:
     """Levels of the index that are named, or hold times, become columns."""
     cells = frame.reset_index(drop=True)
+    cells.columns = [" ".join(map(str, it)) if isinstance(it, tuple) else it for it in frame.columns]
     for level in reversed(range(frame.index.nlevels)):
         values = frame.index.get_level_values(level)
         if values.name is not None or values.inferred_type in ("datetime64", "datetime", "date", "period"):

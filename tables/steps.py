@@ -52,7 +52,9 @@ def parse_step(text: str, clock: Clock, moment: int) -> Clock:
             else "a number, as the time is an index"
         )
         raise RollcastError(f"cannot resample to {text!r}: give {example}")
-    bins = replace(clock, count=count, unit=unit, origin=0, aggregate="mean")
+    bins = replace(
+        clock, count=count, unit=unit, origin=0, aggregate="mean", local=unit == "us" and count > HOUR
+    )
     if unit != "us":
         return bins
     # Bins line up with midnight on the wall clock, and weeks start on Monday.
@@ -74,11 +76,16 @@ def find_step(readings: Readings, clock: Clock) -> Clock | None:
     if (single == count).mean() < 0.9:  # jitter: the roundest step within three standard errors
         means = [part.mean() for part in np.array_split(single, min(len(single), 8))]
         count = roundest(step, min(3 * np.std(means) / np.sqrt(len(means) - 1), step / 10))
+
+    def misfit(candidate: Clock) -> float:
+        return _misfits(_steps(readings, candidate)).mean()
+
     best = replace(clock, count=count)
+    if clock.zone and count > HOUR:
+        best = min(best, replace(best, local=True), key=misfit)
     if clock.dated and step > 27 * DAY:  # months, unless a fixed number of days fits far better
         months = replace(clock, count=round(step / (30.44 * DAY)), unit="M")
-        if _misfits(_steps(readings, months)).mean() <= 3 * _misfits(_steps(readings, best)).mean():
-            best = months
+        best = months if misfit(months) <= 3 * misfit(best) else best
     return best.through(after) if _is_regular(_steps(readings, best)) else None
 
 

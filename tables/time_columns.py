@@ -62,8 +62,9 @@ def find_time(sheet: Sheet, taken: set[str]) -> tuple[str, ...]:
     dates += [name for name in named_as("date") if keys[name] in _STAMP_NAMES]
     dates += [name for name in free if _EPOCH_NAME.search(keys[name]) and _is_ordered(free[name], above=3e8)]
     time_of_day = named_as("clock")[:1] or (named_as(*_CLOCK) if named_as("hour") else [])
-    if dates:
-        return (dates[0], *time_of_day) if all(map(_is_day, spread_sample(free[dates[0]]))) else (dates[0],)
+    if dates:  # one that never changes is the date of export, if there is another
+        date = max(dates, key=lambda name: bool(time_of_day) or len(set(spread_sample(free[name]))) > 1)
+        return (date, *time_of_day) if all(map(_is_day, spread_sample(free[date]))) else (date,)
     if named_as("year") and named_as("month"):
         return (*named_as("year", "month", "day"), *time_of_day)
     if named_as("year") and named_as("quarter", "week"):

@@ -157,12 +157,12 @@ def _from_numbers(sheet: Sheet, name: str, like: Clock | None) -> Times:
     numbers[~np.isfinite(numbers)] = np.nan
     unit = sheet.options.time_unit if like is None or like.dated else "index"
     if unit is None and not np.isnan(numbers).all():
-        if (wall := _from_digits(numbers)) is not None:
-            return _dated(wall)
+        if (wall := _from_digits(numbers, sheet.learned.get("time_unit") == "digits")) is not None:
+            return replace(_dated(wall), time_unit="digits")
         usual = float(np.nanmedian(numbers[:: max(len(numbers) // 1000, 1)]))
         unit = _guess_unit(usual, like is not None or bool(re.search("dat|day|stamp", name_key(name))))
         unit = unit or sheet.learned.get("time_unit")
-    if unit in (None, "index"):
+    if unit != "excel" and unit not in _EPOCH_UNITS:
         return _from_index(numbers, like)
     ticks = (
         np.rint((numbers - 25_569) * (DAY // 1000)) * 1000
@@ -173,11 +173,13 @@ def _from_numbers(sheet: Sheet, name: str, like: Clock | None) -> Times:
     return replace(_dated(wall, zone=None if unit == "excel" else "UTC"), time_unit=unit)
 
 
-def _from_digits(numbers: np.ndarray) -> np.ndarray | None:
+def _from_digits(numbers: np.ndarray, expected: bool) -> np.ndarray | None:
     """Dates written as digits alone, such as 20160111, if that is what all the numbers are."""
     low, high = np.nanmin(numbers), np.nanmax(numbers)
     digits = len(f"{low:.0f}")
     if digits not in _DIGITS or not 1800 <= low / 10 ** (digits - 4) <= high / 10 ** (digits - 4) < 2200:
+        return None
+    if digits == 10 and not expected and len(pd.unique(numbers)) < 25:  # so few may be seconds since 1970
         return None
     for some in (numbers[:100], numbers):  # most other numbers fail at once
         texts = as_text(pd.Series(some))

@@ -86,12 +86,19 @@ def test_a_workbook_gives_the_sheet_with_the_table(clean, read, tmp_path, assert
     assert_holds(read(path, sheet="south"), clean[5:])
 
 
+def test_columns_named_by_numbers(clean, read):
+    frame = clean.set_index("date").set_axis([101, 102], axis=1)
+    for content in (frame.to_csv(), frame.rename_axis(None).to_csv(), frame.to_csv(index=False)):
+        assert read(content).layout.columns == ("101", "102")
+
+
 def test_data_frames(clean, read, assert_holds):
     before = clean.copy()
     for frame in (
         clean.set_index("date"),
         clean.set_index("date").rename_axis(None),
         clean.set_index("date").to_period(),
+        pd.concat({"meter": clean.set_index("date")}, axis=1),
         clean.convert_dtypes(),
         clean.astype(object),
         clean.astype(str).set_axis(range(500, 572)),

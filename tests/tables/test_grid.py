@@ -60,6 +60,14 @@ def test_jitter(start, read, assert_holds):
     assert_holds(read_like(shaky[-30:], read(frame).layout), frame[-30:])
 
 
+def test_a_logger_that_restarts_half_a_step_off(read):
+    frame = simulate("10min", 600)
+    frame.loc[400:, "date"] += pd.Timedelta("5min")
+    values = read(jittered(frame, 5)).series[0].values[:, 0]
+    assert len(values) in (600, 601)
+    np.testing.assert_array_equal(values[~np.isnan(values)], frame["x"])
+
+
 def test_a_rate_that_its_times_round(read):
     frame = pd.DataFrame({"time": (np.arange(3000) / 120).round(3), "x": np.sin(np.arange(3000))})
     np.testing.assert_array_equal(read(frame).series[0].values[:, 0], frame["x"])

@@ -49,6 +49,17 @@ def test_epoch_times(scale, clean, read, saved, assert_holds):
     assert not read(content, time_unit="index").layout.clock.dated
 
 
+def test_ten_digits_are_what_training_saw(clean, read):
+    short = clean[:2].assign(date=[2024031100, 2024031101])
+    digits = read(clean.assign(date=clean["date"].dt.strftime("%Y%m%d%H"))).layout
+    assert read_like(short, digits).series[0].times[0] == np.datetime64("2024-03-11")
+    assert read_like(short[:1], read(clean).layout).series[0].times[0] > np.datetime64("2034")
+
+
+def test_a_date_of_export_is_not_the_time(clean, read, assert_holds):
+    assert_holds(read(clean.rename(columns={"date": "valid"}).assign(date="2024-05-01")), clean)
+
+
 def test_spreadsheet_days(clean, read, assert_holds):
     assert_holds(read(clean.assign(date=(seconds(clean["date"]) / 86_400 + 25_569).round(6))), clean)
 
@@ -125,6 +136,14 @@ def test_clock_changes_make_no_gap_and_no_repeat(zone, freq, read, assert_holds)
         table = read(source, **options)
         assert_holds(table, wall)
         assert (table.series[0].times_after(0, len(times) - 1) == times[1:]).all()
+
+
+@pytest.mark.parametrize("laid_in", ["Europe/Berlin", "UTC"])
+def test_steps_of_hours_follow_the_clock_that_they_fit(laid_in, read):
+    times = (
+        pd.date_range("2024-03-20", periods=99, freq="6h").tz_localize(laid_in).tz_convert("Europe/Berlin")
+    )
+    assert (read(timed(times)).series[0].times_after(0, 98) == times[1:]).all()
 
 
 def test_later_tables_move_to_the_zone_of_training(read, assert_holds):
