@@ -84,7 +84,9 @@ def read_stamps(stamps: pd.Series) -> dict[str, np.ndarray]:
     times = np.full(len(stamps), np.datetime64("NaT", "us"))
     if stamps[:5].str.match(r"\d{4}[-/]\d\d").any():
         with suppress(ValueError, TypeError):  # if a few have offsets, they are found below
-            times = pd.to_datetime(stamps, format="ISO8601", errors="coerce").dt.tz_localize(None)
+            times = pd.to_datetime(stamps, format="ISO8601", errors="coerce", cache=False).dt.tz_localize(
+                None
+            )
             times = times.to_numpy("datetime64[us]", copy=True)
     rest = np.flatnonzero(np.isnat(times) & stamps.notna().to_numpy())
     if not len(rest):

@@ -111,9 +111,10 @@ def _known_ahead(
         if (absent := np.isnan(values)).any():
             names = [name for name, lacks in zip(layout.future, absent.any(0), strict=True) if lacks]
             times = series.times_after(end, horizon)[absent.any(1)]
+            when = f"{len(times)} times from {times[0]} to {times[-1]}" if len(times) > 2 else listed(times)
             raise RollcastError(
                 f"the forecast{f' of series {series.name!r}' if series.name else ''} needs {listed(names)} "
-                f"for {listed(times, 2)}{f', up to {times[-1]}' if len(times) > 2 else ''}: end {table.name} "
-                "with rows that hold them and no target, or give them with --future"
+                f"for {when}: end {table.name} with rows that hold them and no target, "
+                "or give them with --future"
             )
     return known

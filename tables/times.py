@@ -13,6 +13,7 @@ from .dates import has_offset, read_each, read_stamps, read_time_of_day, split_o
 from .numbers import is_numeric, to_numbers
 from .sheet import Sheet, name_key, spread_sample
 from .time_columns import CALENDAR, time_part
+from .words import listed
 from .zones import zone_of
 
 _EPOCH_UNITS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}  # in microseconds
@@ -42,13 +43,13 @@ def parse_times(sheet: Sheet, names: tuple[str, ...], like: Clock | None = None)
         words = [prefixes.get(it, "") + as_text(sheet.cells[parts[it]]) for it in CALENDAR if it in parts]
         times = _from_text(sheet, parts["year"], words[0].str.cat(words[1:], sep=" "))
     else:
-        raise sheet.error(f"none of the time columns {', '.join(names)} holds a date or a year")
+        raise sheet.error(f"none of the time columns {listed(names)} holds a date or a year")
     for part in parts.keys() & {"clock", *_CLOCK_PARTS}:
         elapsed = _time_of_day(sheet, parts[part], part)
         valid = times.valid & ~np.isnat(elapsed)
         times = replace(times, ticks=times.ticks + np.where(valid, elapsed.view(np.int64), 0), valid=valid)
     if times.clock.zone:
-        raise sheet.error("these times are complete: give --time only this column", column=parts["date"])
+        raise sheet.error(f"of {listed(names)}, one holds whole times with a zone: give --time only that")
     return times
 
 
@@ -77,8 +78,8 @@ def _time_of_day(sheet: Sheet, name: str, part: str) -> np.ndarray:
     if part == "clock":
         texts = as_text(sheet.cells[name]).str.replace(r"^(?:\d+ days |\d{4}-\S+ )", "", regex=True)
         return read_each(texts, read_time_of_day, "timedelta64[us]")
-    (length, most), numbers = _CLOCK_PARTS[part], to_numbers(sheet, name)[0]
-    if part == "hour" and np.nanmax(numbers, initial=0) >= 100:  # 1830 for 18:30
+    (length, most), numbers = _CLOCK_PARTS[part], _finite(sheet, name)
+    if part == "hour" and (numbers >= 100).sum() > (numbers < 100).sum():  # 1830 for 18:30
         numbers = numbers // 100 + np.where(numbers % 100 < 60, numbers % 100 / 60, np.nan)
     elif part == "hour" and 0 < np.nanmax(numbers, initial=0) < 1:  # a spreadsheet's fraction of a day
         length = DAY
@@ -152,9 +153,13 @@ def _find_order(sheet: Sheet, name: str, readings: dict[str, np.ndarray], stamps
     )
 
 
-def _from_numbers(sheet: Sheet, name: str, like: Clock | None) -> Times:
+def _finite(sheet: Sheet, name: str) -> np.ndarray:
     numbers = to_numbers(sheet, name)[0].astype(np.float64)
-    numbers[~np.isfinite(numbers)] = np.nan
+    return np.where(np.abs(numbers) < 1e20, numbers, np.nan)
+
+
+def _from_numbers(sheet: Sheet, name: str, like: Clock | None) -> Times:
+    numbers = _finite(sheet, name)
     unit = sheet.options.time_unit if like is None or like.dated else "index"
     if unit is None and not np.isnan(numbers).all():
         if (wall := _from_digits(numbers, sheet.learned.get("time_unit") == "digits")) is not None:
