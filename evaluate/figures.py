@@ -14,6 +14,7 @@ with naming_extras():
     import matplotlib
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
 INK, MUTED, RULE = "#1f2933", "#616e7c", "#e4e7eb"
 COLOURS = ("#1b6ac9", "#e07b22", "#2a9d78", "#a04fb5", "#d1435b", "#8a7b2d", "#3aa6c9", "#7b8794")
@@ -25,13 +26,15 @@ _STYLE: Any = {
     "axes.formatter.limits": (-4, 7),
     "axes.grid": True,
     "axes.labelcolor": MUTED,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
     "date.converter": "concise",
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.08,
     "figure.titlesize": 10,
     "font.size": 9,
     "grid.color": RULE,

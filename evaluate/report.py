@@ -4,17 +4,19 @@ from base64 import b64encode
 from html import escape
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rollcast.runtime.files import PathLike, write_bytes
 
 from . import summary
-from .fans import Fan, fan_figure, title
+from .fans import Fan, fan_figure, spread, title
 from .figures import COLOURS, MUTED, Axes, Figure, new_figure, render_figure, styled
 from .result import Backtest
-from .tally import LEVELS
+from .tally import LEVELS, ratio
 
+_CHARTED_TARGETS = 4  # if there are too many to chart them all
 _MARKED_ORIGINS = 14  # more lines than these would hide the fans
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -24,12 +26,9 @@ def write_report(result: Backtest, path: PathLike) -> None:
     body = [f"<h1>{heading}</h1>", _paragraph(" ".join(summary.setting(result)), "quiet")]
     if result.in_sample:
         body.append(_paragraph(summary.in_sample_warning(result), "verdict bad"))
-    shown = np.arange(len(result.targets))
+    shown = list(range(len(result.targets)))
     if len(shown) > summary.DETAILED_TARGETS:
-        ranked = np.argsort(summary.relative_crps(result))[: np.isfinite(summary.relative_crps(result)).sum()]
-        shown = (
-            ranked[np.unique(np.linspace(0, len(ranked) - 1, 4).astype(int))][::-1] if len(ranked) else ranked
-        )
+        shown = _worst_to_best(result)
         body += [
             _verdict(summary.verdicts(result), any(map(result.loses_to, result.targets))),
             _table(summary.target_rows(result)),
@@ -49,6 +48,14 @@ def write_report(result: Backtest, path: PathLike) -> None:
         + "\n</main>\n</html>\n"
     )
     write_bytes(path, page.encode(errors="replace"))
+
+
+def _worst_to_best(result: Backtest) -> list[int]:
+    """A few targets, spread along their ranking by CRPS relative to the better baseline."""
+    best = np.min([result.scores[name].crps for name in result.baselines], 0)
+    relative = ratio(result.scores["model"].crps, best)
+    ranked = np.argsort(-relative)[: np.isfinite(relative).sum()]
+    return ranked[spread(len(ranked), _CHARTED_TARGETS)].tolist()
 
 
 def _section(result: Backtest, at: int) -> str:
@@ -94,7 +101,7 @@ def _diagnosis(result: Backtest, at: int) -> Figure:
     steps, marker = np.arange(1, result.horizon + 1), "o" if result.horizon <= 12 else ""
     calibration.plot([0, 1], [0, 1], color=MUTED, lw=0.8, ls="--")
     for (name, scores), colour in zip(result.scores.items(), COLOURS, strict=False):
-        line = {"color": colour, "ms": 3.5, "zorder": 3 if name == "model" else 2}
+        line: dict[str, Any] = {"color": colour, "ms": 3.5, "zorder": 3 if name == "model" else 2}
         held = [scores.coverage[level][at] for level in LEVELS]
         calibration.plot(LEVELS, held, marker="o", label=summary.LABELS[name], **line)
         error.plot(steps, result.by_step[name].crps[:, at], marker=marker, **line)

@@ -36,8 +36,8 @@ def seen_rows(spec: Spec, series: "Series") -> range:
     first, last = spec.seen[series.name]
     if spec.clock.dated:
         ticks = spec.clock.ticks(series.times)
-        rows = np.flatnonzero((first <= ticks) & (ticks <= last))
-        return range(rows[0], rows[-1] + 1) if len(rows) else range(0)
+        found = np.flatnonzero((first <= ticks) & (ticks <= last))
+        return range(found[0], found[-1] + 1) if len(found) else range(0)
     rows = range(series.row_at(first), series.row_at(last) + 1)
     if series.name not in spec.marks:
         return rows

@@ -6,7 +6,7 @@ from rollcast.tables.steps import describe_step
 from rollcast.tables.words import counted, listed
 
 from .result import Backtest
-from .tally import Scores, ratio
+from .tally import Scores
 
 LABELS = {"model": "model", "last_value": "last value", "seasonal": "seasonal"}
 DETAILED_TARGETS = 8  # more than these get a row each
@@ -57,7 +57,7 @@ def verdicts(result: Backtest) -> list[str]:
     for name in result.baselines:
         lost = [target for target in result.targets if name in result.loses_to(target)]
         won = (result.scores["model"].crps < result.scores[name].crps).sum()
-        line = f"The model beats the {_name(name)} on {won} of {len(result.targets)} targets"
+        line = f"The model beats the {_name(name)} on {won} of {np.count_nonzero(result.counts)} targets"
         lines.append(f"{line}, and LOSES on {listed(lost)}." if lost else f"{line}.")
     return lines
 
@@ -85,17 +85,11 @@ def step_rows(result: Backtest, at: int) -> Rows:
 
 
 def target_rows(result: Backtest) -> Rows:
-    rows = [
-        [target, *_beside(result.scores, at), " and ".join(LABELS[name] for name in result.loses_to(target))]
-        for at, target in enumerate(result.targets)
-    ]
-    return [["target", *_beside_header(result), "loses to"], *rows]
-
-
-def relative_crps(result: Backtest) -> np.ndarray:
-    """(targets,) the model's CRPS over that of the better baseline."""
-    best = np.min([result.scores[name].crps for name in result.baselines], 0)
-    return ratio(result.scores["model"].crps, best)
+    rows = [["target", *_beside_header(result), "loses to"]]
+    for at, target in enumerate(result.targets):
+        winners = [LABELS[name] for name in result.loses_to(target)]
+        rows.append([target, *_beside(result.scores, at), "both" if len(winners) > 1 else "".join(winners)])
+    return rows
 
 
 def _compare(result: Backtest, name: str, at: int) -> str:

@@ -13,8 +13,5 @@ def calendar_periods(clock: Clock) -> list[int]:
     """
     if not clock.dated:
         return []
-    if clock.unit == "M":
-        cycles = [12]
-    else:
-        cycles = [_DAY, _WEEK] if clock.count < _WEEK else [52 * _WEEK]
+    cycles = [12] if clock.unit == "M" else [_DAY, _WEEK] if clock.count < _WEEK else [52 * _WEEK]
     return [cycle // clock.count for cycle in cycles if cycle > clock.count and cycle % clock.count == 0]

@@ -86,10 +86,8 @@ class Surprise(Sides):
         self.edge = np.full((2, targets), _NORMAL_EDGE)
         self.excess = np.full(targets, _NORMAL_EXCESS)
 
-    def score(
-        self, quantiles: np.ndarray, reading: np.ndarray, alarm_rate: float
-    ) -> tuple[float, int | None]:
-        """The score and the target that set it, or (0, None) if there is no reading. It learns as well."""
+    def score(self, quantiles: np.ndarray, reading: np.ndarray, limit: float) -> tuple[float, int | None]:
+        """The score and the target that set it, or (0, None) without a reading. Over `limit` is an alarm."""
         error = reading - quantiles[1]
         read = ~np.isnan(error)
         if not read.any():
@@ -100,9 +98,11 @@ class Surprise(Sides):
         drift = read * self.drift / math.sqrt(_DRIFT_STEP / (2 - _DRIFT_STEP))
         size = np.abs([residual, drift]) / self.edge
         over = np.maximum(size - 1, 0)
-        depth = np.minimum(size, 1) + np.array([_pareto_depth(over[0], self.excess), over[1] / _NORMAL_EXCESS])
+        depth = np.minimum(size, 1) + np.array(
+            [_pareto_depth(over[0], self.excess), over[1] / _NORMAL_EXCESS]
+        )
         score = _score(float(depth.max()), 2 * int(read.sum()))
-        self._learn(size, read, score > threshold(alarm_rate))
+        self._learn(size, read, score > limit)
         self.remember(quantiles, read)
         return score, int(np.where(read, depth.max(0), -1).argmax())
 

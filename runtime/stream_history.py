@@ -44,9 +44,8 @@ class History:
             slot, finished = self._add(values, moment)
         elif self.intake.knows(moment, values):
             return "ignored", self._slot(moment), []
-        elif self._is_plan(values, moment):
-            self.plans.set_reading(self._slot(moment), moment, values[self.known])
-            return "planned", self._slot(moment), []
+        elif self._is_plan(values):
+            return self._plan(values, moment)
         else:
             slot, finished = self._add(values, moment)
         before = self.cursor.slot
@@ -79,11 +78,16 @@ class History:
     def _slot(self, moment: int) -> int:
         return int(self.clock.slots(np.int64(moment)))
 
-    def _is_plan(self, values: np.ndarray, moment: int) -> bool:
+    def _is_plan(self, values: np.ndarray) -> bool:
         """Whether the row gives only known-ahead values, as the rows at the end of a table do."""
-        if not self.known or not np.isnan(values[self._observed]).all() or np.isnan(values).all():
-            return False
-        return self.cursor.slot is None or self._slot(moment) > self.cursor.slot
+        return bool(self.known and np.isnan(values[self._observed]).all() and not np.isnan(values).all())
+
+    def _plan(self, values: np.ndarray, moment: int) -> tuple[str, int, list[int]]:
+        slot = self._slot(moment)
+        if self.cursor.slot is not None and slot <= self.cursor.slot:
+            return "ignored", slot, []
+        self.plans.set_reading(slot, moment, values[self.known])
+        return "planned", slot, []
 
     def _add(self, values: np.ndarray, moment: int) -> tuple[int, bool]:
         """Put a reading into its row. Returns that row, and whether the reading is its last."""

@@ -23,8 +23,8 @@ class Intake:
     def knows(self, moment: int, values: np.ndarray) -> bool:
         """Whether the reading is one of the recent ones, or falls among those that came before them."""
         same = self.values[self.moments == moment]
-        if len(same):
-            return bool(((same == values) | (np.isnan(same) & np.isnan(values))).all(1).any())
+        if len(same) and ((same == values) | (np.isnan(same) & np.isnan(values))).all(1).any():
+            return True
         at = bisect_right(self.spans, moment, key=lambda span: span[0])
         return at > 0 and moment <= self.spans[at - 1][1]
 

@@ -17,9 +17,11 @@ from typing import Any
 import numpy as np
 
 from .clock import Clock
+from .engine import SPEC_KEY
 from .errors import RollcastError
 from .files import PathLike
-from .spec import FORMAT_VERSION, Spec, check_version, serialize_spec
+from .model import Model
+from .spec import FORMAT_VERSION, check_version
 
 _APPLICATION = int.from_bytes(b"rcst")  # marks the database as ours
 
@@ -29,9 +31,9 @@ class StateError(RollcastError):
 
 
 class StateFile:
-    def __init__(self, path: PathLike, spec: Spec, level: float) -> None:
+    def __init__(self, path: PathLike, model: Model, level: float) -> None:
         """Open the file, or make it. It must belong to this model and level."""
-        self.path, model = path, zlib.crc32(serialize_spec(spec).encode())
+        self.path, identity = path, zlib.crc32(model.engine.metadata[SPEC_KEY].encode())
         with self._reporting():
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             self._database = sqlite3.connect(
@@ -41,12 +43,12 @@ class StateFile:
             run = self._database.execute
             run("PRAGMA trusted_schema = OFF")
             if not run("PRAGMA page_count").fetchone()[0]:
-                self._create(model, level)
+                self._create(identity, level)
             if run("PRAGMA application_id").fetchone()[0] != _APPLICATION:
                 raise sqlite3.DatabaseError("it belongs to another program")
             check_version(run("PRAGMA user_version").fetchone()[0], path)
             its_model, its_level = run("SELECT model, level FROM about").fetchone()
-        if its_model != model:
+        if its_model != identity:
             raise StateError(
                 f"{path} is the state of another model: use that model, or name a new state file"
             )

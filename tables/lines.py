@@ -47,7 +47,7 @@ class Reading:
 class LineReader:
     """A CSV header names the columns of the lines below it. A JSON line is an object that names its own."""
 
-    def __init__(self, layout: Layout, options: FormatOptions = FormatOptions()) -> None:
+    def __init__(self, layout: Layout, options: FormatOptions) -> None:
         self.layout, self.options = layout, options
         self._names = [*([layout.series] if layout.series else []), *layout.time, *layout.columns]
         self._zone = find_zone(options.zone) if options.zone else None
@@ -167,10 +167,10 @@ class LineReader:
         text = " ".join(cells)
         if self.layout.clock.dated:
             time = self._common_date(text) or self._any_date(cells)
-            if time and self._zone:
-                time = time.astimezone(self._zone) if time.tzinfo else time.replace(tzinfo=self._zone)
-            if time:
-                return time
+            if time and 1 < time.year < 9999:  # at either end, a change of zone would overflow
+                if self._zone is None:
+                    return time
+                return time.astimezone(self._zone) if time.tzinfo else time.replace(tzinfo=self._zone)
         elif text.isascii() and text.isdigit() and len(text) < 19:
             return int(text)
         elif (number := read_number(text, find_decimal([text]) or self._decimal)) is not None:
@@ -184,11 +184,11 @@ class LineReader:
                 return datetime.fromisoformat(text)
         day, clock = split_stamp(text)
         order, elapsed = self.options.date_order or self.layout.date_order, read_time_of_day(clock)
-        days = {_read_date(day, it) for it in ([order] if order else DATE_ORDERS)} - {None}
+        days = set(filter(None, (_read_date(day, it) for it in ([order] if order else DATE_ORDERS))))
         if elapsed is None or len(days) != 1 or (len(self.layout.time) > 1 and not clock):
             return None
         with suppress(OverflowError):
-            return days.pop() + elapsed * MICROSECOND  # type: ignore[operator]
+            return days.pop() + elapsed * MICROSECOND
         return None
 
     def _any_date(self, cells: list[str]) -> datetime | None:
