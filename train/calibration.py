@@ -18,6 +18,8 @@ _PATHS = 59  # 5% of 60 is a whole rank, so the interval's ends need no interpol
 _VALUES = 6_000_000  # drawn in all
 _VALUES_PER_CALL = 300_000
 _FOLDS = 4
+_USUAL_VARIANCE = 0.08**2  # of ln(widening) among data sets
+_STRONGEST_PULL = 0.15
 _PRIOR_FORECASTS = 4.0  # separate forecasts that a target needs before its own evidence counts for half
 
 
@@ -30,7 +32,7 @@ class Validation:
     forecasts: int
 
 
-def calibrate(forecaster: Forecaster, data: Dataset, raw: Dataset) -> Validation:
+def calibrate(forecaster: Forecaster, data: Dataset, raw: Dataset, usual: float | None) -> Validation:
     """Set `forecaster.widening`. `raw` holds the rows of `data` in the table's units."""
     horizon, targets = forecaster.widening.shape
     held_out = data.origins(held_out=True, within=forecaster.window)
@@ -47,12 +49,12 @@ def calibrate(forecaster: Forecaster, data: Dataset, raw: Dataset) -> Validation
 
     scores, hits = [], []
     for fold in np.array_split(np.arange(len(origins)), _FOLDS):
-        widening = _fit_widening(np.delete(needed, fold, 0), separate)
+        widening = _fit_widening(np.delete(needed, fold, 0), separate, usual)
         history = raw.windows(origins[fold], 1, 0).history
         samples = forecaster.calibrated(paths[:, fold], widening, history).permute(1, 3, 0, 2).numpy()
         scores.append(crps(samples, readings[fold]))
         hits.append(covered(samples, readings[fold], LEVEL))
-    forecaster.widening[:] = _fit_widening(needed, separate)
+    forecaster.widening[:] = _fit_widening(needed, separate, usual)
     with warnings.catch_warnings(action="ignore"):  # a target may have no held-out reading
         by_target = np.nanmean(np.concatenate(scores), (0, 1))
     return Validation(by_target.tolist(), float(np.nanmean(np.concatenate(hits))), len(origins))
@@ -81,7 +83,7 @@ def _needed_widening(paths: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.abs(truth - centre) / np.maximum(reach, 0.1 * (bounds[:, 1] - bounds[:, 0]) + 1e-300)
 
 
-def _fit_widening(needed: np.ndarray, separate: float) -> Tensor:
+def _fit_widening(needed: np.ndarray, separate: float, usual: float | None) -> Tensor:
     """A smooth curve over the steps times a factor per target. `separate` counts non-overlapping forecasts."""
     horizon, targets = needed.shape[1:]
     edges = np.unique(np.minimum([0, 1, *(3 ** np.arange(1, 10))], horizon))  # steps 1, 2-3, 4-9, ...
@@ -93,7 +95,18 @@ def _fit_widening(needed: np.ndarray, separate: float) -> Tensor:
     curve = np.interp(np.log(np.arange(1, horizon + 1)), np.log(middles[known]), levels[known])[:, None]
     own = np.array([_level_of(needed[..., k] / curve[:, 0]) for k in range(targets)])
     widening = curve * np.nan_to_num(own, nan=1.0) ** (separate / (separate + _PRIOR_FORECASTS))
-    return torch.from_numpy(widening * _level_of(needed / widening)).float()
+    widening *= _level_of(needed / widening)
+    if usual is not None:
+        widening *= _pull_towards(usual, needed)
+    return torch.from_numpy(widening).float()
+
+
+def _pull_towards(usual: float, needed: np.ndarray) -> float:
+    """The held-out rows are one spell, calm or wild. The more their stretches disagree, the less they count."""
+    stretches = np.log([_level_of(part) for part in np.array_split(needed, _FOLDS)])
+    doubt = np.nanvar(stretches, ddof=1) if np.isfinite(stretches).sum() > 1 else 0.0
+    pull = np.log(usual / _level_of(needed)) * doubt / (doubt + _USUAL_VARIANCE)
+    return float(np.exp(np.clip(pull, -_STRONGEST_PULL, _STRONGEST_PULL)))
 
 
 def _level_of(needed: np.ndarray) -> float:

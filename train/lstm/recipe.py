@@ -1,0 +1,88 @@
+"""How the Bayesian LSTM is fitted: the linear forecast, then the network, then the noise's memory."""
+
+import math
+
+import numpy as np
+import torch
+
+from ..dataset import Dataset, evenly
+from ..progress import Progress
+from ..recipe import Recipe
+from .config import Config, choose_config
+from .descent import Descent, quantiles
+from .examples import Pool
+from .features import centred, fit_usual_spread
+from .linear import Examples
+from .network import BayesianLSTM
+from .options import Options
+
+
+def fit(data: Dataset, options: Options, progress: Progress) -> BayesianLSTM:
+    config = choose_config(data, options)
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(options.seed)
+        model = BayesianLSTM(config)
+    fitting, held_out = Pool(data, config, False), Pool(data, config, True)
+    _fit_spread(model, fitting)
+    _fit_linear(model, fitting, held_out)
+    steps = options.steps or int(
+        np.clip(15 * math.sqrt(fitting.size), 400, 10_000 / math.sqrt(48 + config.leads))
+    )
+    descent = Descent(model, options, options.learning_rate, [options.seed, 0])
+    model = descent.until_best(fitting, held_out, steps, progress)
+    _fit_memory(model, Pool(data, config, None))
+    return model
+
+
+def extend(model: BayesianLSTM, data: Dataset, options: Options, progress: Progress) -> BayesianLSTM:
+    """Refit the linear forecast on all rows, and show the network the latest about as often as it saw the rest."""
+    pools = Pool(data, model.config, None), Pool(data, model.config, True)
+    _fit_linear(model, pools[0], None)
+    descent = Descent(model, options, options.learning_rate / 2, [options.seed, 1])
+    steps = int(0.4 * model.steps_taken)
+    for step in progress.steps("latest rows", steps):
+        descent.step(pools[step % 2], 2 / (steps + 2))
+    return descent.average
+
+
+def _fit_spread(model: BayesianLSTM, pool: Pool) -> None:
+    for target, origins in enumerate(pool.origins):
+        parts = [centred(cut.own) for cut, _ in pool.batches(evenly(origins, 300), target)]
+        deviations, _, level, count = (torch.cat(part) for part in zip(*parts, strict=True))
+        spread = (deviations.square().sum(1) / count[:, 0]).sqrt()
+        model.features.usual[target] = fit_usual_spread(level[:, 0], spread)
+
+
+@torch.no_grad()
+def _fit_linear(model: BayesianLSTM, fitting: Pool, held_out: Pool | None) -> None:
+    steps = torch.arange(model.leads)
+    count = int(np.clip(3_000_000 // (model.leads * model.target_count), 500, 6000))
+
+    def examples(pool: Pool, target: int, count: int) -> Examples:
+        parts = []
+        for cut, truth in pool.batches(evenly(pool.origins[target], count), target):
+            seen = model.features(cut, steps)
+            parts.append((seen.summary, seen.guides[:, model.context :], (truth - seen.level) / seen.spread))
+        return Examples(*(torch.cat(part) for part in zip(*parts, strict=True)))
+
+    for target in np.flatnonzero(fitting.counts).tolist():
+        check = examples(held_out, target, count // 3) if held_out and held_out.counts[target] else None
+        model.linear.fit(target, examples(fitting, target, count), check)
+
+
+@torch.no_grad()
+def _fit_memory(model: BayesianLSTM, pool: Pool) -> None:
+    grid = torch.linspace(-3, 3, 31)
+    origins = evenly(pool.data.origins(None, model.window), max(200, 2000 // model.target_count))
+    scores = []
+    for target in range(model.target_count):
+        for batch in pool.batches(origins, target):
+            values, truth, _ = quantiles(model, batch, grid)
+            z = grid[0] + (grid[1] - grid[0]) * ((values < truth).sum(2) - 0.5)
+            scores.append(z.masked_fill(truth[..., 0].isnan(), torch.nan).T)
+    model.memory.fit(
+        torch.cat(scores).reshape(model.target_count, len(origins), -1).transpose(0, 1).double().numpy()
+    )
+
+
+RECIPE = Recipe(fit, extend, build=lambda config: BayesianLSTM(Config(**config)), usual_widening=1.1)
