@@ -61,8 +61,9 @@ def command(
     request = {name: options.pop(name) for name in ("future", "horizon", "samples", "seed", "uncertainty")}
     check_outputs([output, paths, plot], [model, table, request["future"]])
     result = forecast_table(load(model, device, threads), table, **request, options=FormatOptions(**options))
-    write_table(result.summary(quantile), output)
+    summary = result.summary(quantile)
     if paths:
         write_table(result.paths(), paths)
     if plot:
         plot_forecast(result, plot)
+    write_table(summary, output)  # last, since a reader of stdout may leave early

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from .model import load as load
     from .selftest import verify as verify
     from .spec import Spec as Spec
+    from .stream import Step as Step
+    from .stream import Stream as Stream
+    from .stream import Streams as Streams
 
 __all__, __getattr__ = exports(
     __name__,
@@ -19,4 +22,5 @@ __all__, __getattr__ = exports(
     model=["Model", "load"],
     selftest=["verify"],
     spec=["Spec"],
+    stream=["Step", "Stream", "Streams"],
 )

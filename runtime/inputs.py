@@ -34,7 +34,7 @@ def rollout_feeds(
         state = as_points(state, "state", spec.state_size)
     if history is None and state is not None:
         history = np.full((*state.shape[:-1], 1, len(spec.columns)), np.nan)
-    history = _as_rows(history, "history", spec.columns)
+    history = as_rows(history, "history", spec.columns)
     batched = history.ndim == 3
     history = (history if batched else history[None])[:, -spec.window :]
     count = len(history)
@@ -68,7 +68,7 @@ def rollout_feeds(
 
 def as_points(points: Any, name: str, width: int) -> np.ndarray:
     """Finite points, (width,) or (n, width)."""
-    array = _as_numbers(points, name)
+    array = as_numbers(points, name)
     if array.ndim not in (1, 2) or array.shape[-1] != width or not array.size:
         raise RollcastError(f"{name} must have shape (n, {width}), not {array.shape}")
     if not (np.abs(array) < MAX_READING).all():
@@ -76,7 +76,7 @@ def as_points(points: Any, name: str, width: int) -> np.ndarray:
     return array
 
 
-def _as_numbers(values: Any, name: str) -> np.ndarray:
+def as_numbers(values: Any, name: str) -> np.ndarray:
     try:
         if isinstance(values, np.ma.MaskedArray if hasattr(values, "filled") else ()):
             values = values.astype(np.float64).filled(np.nan)
@@ -88,13 +88,13 @@ def _as_numbers(values: Any, name: str) -> np.ndarray:
         raise RollcastError(f"{name} must be an array of numbers: {error}") from error
 
 
-def _as_rows(values: Any, name: str, columns: tuple[str, ...]) -> np.ndarray:
+def as_rows(values: Any, name: str, columns: tuple[str, ...]) -> np.ndarray:
     """(time, columns) or (batch, time, columns). A data frame's columns are taken by name."""
     if hasattr(values, "columns"):
         if absent := [column for column in columns if column not in values.columns]:
             raise RollcastError(f"{name} lacks the columns {', '.join(absent)}")
         values = values[list(columns)]
-    array = _as_numbers(values, name)
+    array = as_numbers(values, name)
     if not array.size:
         raise RollcastError(f"{name} is empty")
     if array.ndim == 1 and len(columns) == 1:
@@ -128,7 +128,7 @@ def _known_ahead(spec: Spec, future: Any, horizon: int) -> np.ndarray:
     names = ", ".join(spec.future)
     if future is None:
         raise RollcastError(f"this model needs the next {horizon} values of {names}: pass future=")
-    rows = _as_rows(future, "future", spec.future)[..., :horizon, :]
+    rows = as_rows(future, "future", spec.future)[..., :horizon, :]
     if rows.shape[-2] < horizon:
         raise RollcastError(f"future has {rows.shape[-2]} rows of {names}, and the horizon is {horizon}")
     _refuse(np.abs(rows) > MAX_READING, "future", spec.future, f"is infinite or beyond {MAX_READING:g}")
