@@ -1,0 +1,1 @@
+"""Accuracy and speed benchmarks. Run them with make, from the checkout."""
