@@ -3,7 +3,7 @@
 Each model is trained with default settings on the rows before the first window. The stream then takes the
 whole file as it is, and is judged on the rows that training did not see.
 
-    python -m benchmarks.alarms DATA_FOLDER
+Run `python -m benchmarks.alarms`, with the data in $ROLLCAST_DATA.
 """
 
 import json
@@ -15,6 +15,7 @@ import click
 import numpy as np
 import pandas as pd
 
+from benchmarks.tasks import DATA
 from rollcast.export import export
 from rollcast.runtime import Model, load
 from rollcast.train import train
@@ -35,9 +36,9 @@ class Alarms:
         )
 
 
-def measure_alarms(folder: Path, name: str, kind: str = "lstm", seed: int = 0) -> Alarms:
-    frame = pd.read_csv(folder / SERIES[name], parse_dates=["timestamp"])
-    windows = np.array(json.loads((folder / "nab_windows.json").read_text())[SERIES[name]], "datetime64[us]")
+def measure_alarms(name: str, kind: str = "lstm", seed: int = 0) -> Alarms:
+    frame = pd.read_csv(DATA / SERIES[name], parse_dates=["timestamp"])
+    windows = np.array(json.loads((DATA / "nab_windows.json").read_text())[SERIES[name]], "datetime64[us]")
     with TemporaryDirectory() as scratch:
         weights, exported = Path(scratch, "model.safetensors"), Path(scratch, "model.onnx")
         train(kind, frame[frame["timestamp"] < windows.min()], weights, seed=seed)
@@ -58,14 +59,13 @@ def judge(model: Model, times: np.ndarray, values: np.ndarray, windows: np.ndarr
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--series", type=click.Choice(list(SERIES)), multiple=True, default=list(SERIES))
 @click.option("--kind", default="lstm", show_default=True)
 @click.option("--seed", type=int, multiple=True, default=[0], show_default=True)
-def main(folder: Path, series: tuple[str, ...], kind: str, seed: tuple[int, ...]) -> None:
+def main(series: tuple[str, ...], kind: str, seed: tuple[int, ...]) -> None:
     for name in series:
         for each in seed:
-            click.echo(f"{name}, {kind}, seed {each}: {measure_alarms(folder, name, kind, each)}")
+            click.echo(f"{name}, {kind}, seed {each}: {measure_alarms(name, kind, each)}")
 
 
 if __name__ == "__main__":

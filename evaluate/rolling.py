@@ -116,7 +116,7 @@ class _Runner:
         count = max(_STRETCH_ROWS // self.horizon, _STRETCH_FORECASTS)
         offsets = self.horizon * np.arange(count)
         early, late = (plan.candidates[number] for number in plan.series[[0, -1]])
-        opening, closing = np.intersect1d(early[0] + offsets, early), np.intersect1d(late[-1] - offsets, late)
+        opening, closing = early[np.isin(early, early[0] + offsets)], late[np.isin(late, late[-1] - offsets)]
         stretches = [self._stretch(plan.series[0], opening)]
         if early is not late or closing[0] > opening[-1]:
             stretches.append(self._stretch(plan.series[-1], closing))

@@ -30,10 +30,10 @@ def summarise(result: Backtest) -> str:
 def setting(result: Backtest) -> list[str]:
     step = f" of {describe_step(result.clock)}" if result.clock.dated else ""
     series = f" in {len(result.series):,} series" if len(result.series) > 1 else ""
-    every = "row" if result.stride == 1 else f"{result.stride:,} rows"
+    every = "every row" if result.stride == 1 else f"one row in {result.stride:,}"
     return [
         f"{counted(result.forecasts, 'forecast')}{series}, each {counted(result.horizon, 'step')}{step}, "
-        f"starting every {every} from {result.first} to {result.last}.",
+        f"starting at {every} from {result.first} to {result.last}.",
         *([] if result.in_sample else ["Training saw none of the rows that were scored."]),
         f"Seasonal baseline: the same point of the last {result.cycles} cycles of {result.season:,} steps."
         if result.season

@@ -41,11 +41,17 @@ class Step:
 class Stream:
     """One series. The options are the fields of `StreamOptions`.
 
-    With `state`, it resumes from that file, and each update is in the file before it returns.
+    With `state`, it resumes from that file. With `autosave` too, each update is there before it returns.
     """
 
     def __init__(
-        self, model: Model, *, series: str = "", state: PathLike | StateFile | None = None, **options: Any
+        self,
+        model: Model,
+        *,
+        series: str = "",
+        state: PathLike | StateFile | None = None,
+        autosave: bool = True,
+        **options: Any,
     ) -> None:
         (self.options,) = split_options(options, StreamOptions)
         self.model, self.spec, self.series = model, model.spec, str(series)
@@ -57,6 +63,7 @@ class Stream:
         self._issued = self._predictor.blank(None)
         self._widths, self._surprise = Widths(len(self.spec.targets)), Surprise(len(self.spec.targets))
         self._file = state if isinstance(state, StateFile | None) else self._open(state)
+        self._autosave = autosave
         if self._file and (saved := self._file.read(self.series)):
             for name, part in self._parts().items():
                 part.update(saved[name])
@@ -85,7 +92,7 @@ class Stream:
             # A bin's further readings change nothing, unless the forecast rests on that bin.
             if status != "partial" or ahead is not None or not self._issued.slot == upcoming == slot:
                 self._issued = self._predictor.predict(upcoming)
-            if self._file:
+            if self._file and self._autosave:
                 self._file.write(self.series, self._parts())
         return self._step(status, slot, score, target)
 

@@ -19,6 +19,7 @@ _NARROWEST = 0.02  # of the usual side: paths that all agree still leave some ro
 
 _TAIL = 0.05  # the share of residuals that the tail model covers
 _NORMAL_EDGE, _NORMAL_EXCESS = 1.96, 0.193  # where a normal tail starts, and its mean relative excess
+_FIRST_EXCESS = 0.4  # tails are taken as fairly heavy, like Student's t with 5 degrees, until they show
 _MEMORY = 500  # readings
 _DRIFT_STEP = 0.2
 _ALARM_WEIGHT = 0.25
@@ -84,7 +85,7 @@ class Surprise(Sides):
         self.drift = np.zeros(targets)
         self.count = np.zeros(targets)
         self.edge = np.full((2, targets), _NORMAL_EDGE)
-        self.excess = np.full(targets, _NORMAL_EXCESS)
+        self.excess = np.full(targets, _FIRST_EXCESS)
 
     def score(self, quantiles: np.ndarray, reading: np.ndarray, limit: float) -> tuple[float, int | None]:
         """The score and the target that set it, or (0, None) without a reading. Over `limit` is an alarm."""

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from .errors import RollcastError
-from .inputs import as_numbers as as_numbers
-from .inputs import as_rows as as_rows
+from .inputs import as_numbers, as_rows
 from .limits import MAX_HORIZON, MAX_READING
 from .spec import Spec
 

@@ -5,7 +5,7 @@ import sys
 
 def test_the_text_gives_scores_and_a_verdict(cli, lstm):
     text = cli("backtest", lstm.onnx, lstm.csv, "--stride", 7).stdout
-    assert "34 forecasts, each 6 steps of 1h, starting every 7 rows from 2024-02-10 00:00" in text
+    assert "34 forecasts, each 6 steps of 1h, starting at one row in 7 from 2024-02-10 00:00" in text
     assert "load: The model beats the last-value baseline" in text
     assert "IN-SAMPLE" not in text
 

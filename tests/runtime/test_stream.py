@@ -233,9 +233,10 @@ def test_a_stream_resumes_exactly_and_a_replay_is_harmless(tmp_path):
         feed(first, MESSY[:at], values[:at])
         first.save(path)
         assert (
-            records(feed(model.stream(state=path), MESSY[at : at + 3], values[at : at + 3]))
+            records(feed(model.stream(state=path, autosave=False), MESSY[at : at + 3], values[at : at + 3]))
             == expected[at : at + 3]
         )
+        assert model.stream(state=path).times(1) == first.times(1)
     feed(first, MESSY[47:-9], values[47:-9])
     first.save(path)
     again = records(feed(model.stream(state=path), MESSY, values))
