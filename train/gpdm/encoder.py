@@ -5,16 +5,12 @@ the Gaussian posterior of what is missing, and the regression carries that throu
 """
 
 import torch
-from sklearn.utils.extmath import randomized_svd
 from torch import Tensor, nn
 
 from ..recurrence import Recurrence
-from .model import Config, Model
-from .runs import Runs, ages
+from .model import Config
 
 FACTORS = 16  # of the probabilistic PCA
-COMPONENTS = 256  # that the regression may use
-MOST_WINDOWS = 4096
 
 
 class _Elimination(nn.Module):
@@ -86,60 +82,3 @@ class Encoder(nn.Module):
         own = torch.sqrt((unseen * self.rest) @ (self.to_state * self.to_state)).unsqueeze(2)
         root = torch.cat([through_factors, own * self.eye, self.error_root + torch.zeros_like(own)], 2)
         return filled @ self.to_recent + self.recent_mean, filled @ self.to_state + self.state_mean, root
-
-
-class Windows:
-    """The training windows and their decomposition, which serve every fit of the latents."""
-
-    def __init__(self, runs: Runs, config: Config) -> None:
-        ends = torch.where(torch.from_numpy(ages(runs.lengths)) >= max(config.reach, config.order) - 1)[0]
-        self.all_ends = ends
-        self.ends = ends[:: -(-len(ends) // MOST_WINDOWS)]
-        rows = self.ends[:, None] + torch.arange(1 - config.reach, 1)
-        windows = torch.from_numpy(runs.values[:, config.channels])[rows].flatten(1)
-        self.centre, self.variance = windows.mean(0), windows.var(0, correction=0)
-        centred = (windows - self.centre).numpy()
-        parts = randomized_svd(centred, min(COMPONENTS, *centred.shape), n_iter=2, random_state=0)
-        self.left, self.singular, self.right = (torch.from_numpy(part.copy()) for part in parts)
-
-    def regress(self, targets: Tensor, ridge: float) -> Tensor:
-        gain = self.singular / (self.singular**2 + ridge * len(targets))
-        return self.right.T @ (gain[:, None] * (self.left.T @ targets))
-
-    def left_out_errors(self, targets: Tensor, ridge: float) -> Tensor:
-        """The regression's errors on each stretch of windows when that stretch is left out."""
-        root = self.left * self.singular * (self.singular**2 + ridge * len(targets)).rsqrt()
-        errors, stretch = targets - root @ (root.T @ targets), min(64, -(-len(targets) // 4))
-        pairs = zip(root.split(stretch), errors.split(stretch), strict=True)
-        return torch.cat([torch.linalg.solve(torch.eye(len(r)) - r @ r.T, e) for r, e in pairs])
-
-    def encode(self, encoder: Encoder, runs: Runs, config: Config, fitted: Tensor) -> Tensor:
-        """Each row's latent as a forecast would infer it, or the fitted one where its window is not whole."""
-        values, latents = torch.from_numpy(runs.values[:, config.channels]), fitted.clone()
-        for ends in self.all_ends.split(1024):
-            windows = values[ends[:, None] + torch.arange(1 - config.reach, 1)].flatten(1)
-            latents[ends] = ((windows - self.centre) @ encoder.to_state + encoder.state_mean)[:, : config.latent]
-        return latents
-
-
-def fit_encoder(windows: Windows, model: Model) -> Encoder:
-    config, latents, ends = model.config, model.latents().detach().cpu(), windows.ends
-    encoder = Encoder(config)
-    state = latents[ends]
-    if config.order == 2:
-        state = torch.cat([state, state - latents[ends - 1]], 1)
-    recent = latents[ends[:, None] + torch.arange(1 - config.recent, 1)].flatten(1)
-    encoder.state_mean, encoder.recent_mean = state.mean(0), recent.mean(0)
-    state, recent = state - encoder.state_mean, recent - encoder.recent_mean
-
-    errors = {10.0**k: windows.left_out_errors(state, 10.0**k) for k in range(-7, 2)}
-    ridge = min(errors, key=lambda it: float((errors[it] / (state.std(0) + 1e-12)).abs().mean()))
-    encoder.to_state, encoder.to_recent = windows.regress(state, ridge), windows.regress(recent, ridge)
-    power, directions = torch.linalg.eigh(errors[ridge].T @ errors[ridge] / len(ends))
-    encoder.error_root = directions * power.clamp(min=0).sqrt()
-
-    loadings = (windows.right.T * windows.singular)[:, : encoder.factors] / len(ends) ** 0.5
-    encoder.loadings[:, : loadings.shape[1]] = loadings
-    encoder.centre = windows.centre
-    encoder.rest = (windows.variance - loadings.square().sum(1)).clamp(min=0) + 1e-4
-    return encoder

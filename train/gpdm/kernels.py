@@ -37,10 +37,10 @@ def profile_and_slope(name: str, s: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def closeness(u: Tensor, v: Tensor) -> Tensor:
-    """`s` between the rows of u, (n, width), and those of v, (m, width), as one matrix product."""
-    half_u, half_v = -0.5 * u.square().sum(1, keepdim=True), -0.5 * v.square().sum(1, keepdim=True)
-    left = torch.cat([u, half_u, torch.ones_like(half_u)], 1)
-    return left @ torch.cat([v, torch.ones_like(half_v), half_v], 1).T
+    """`s` between the rows of u, (..., n, width), and those of v, as one matrix product."""
+    half_u, half_v = -0.5 * u.square().sum(-1, keepdim=True), -0.5 * v.square().sum(-1, keepdim=True)
+    left = torch.cat([u, half_u, torch.ones_like(half_u)], -1)
+    return left @ torch.cat([v, torch.ones_like(half_v), half_v], -1).mT
 
 
 class Bounded(nn.Module):
@@ -74,6 +74,10 @@ class Kernel(nn.Module):
         """`u` of the stationary terms, (terms, n, width), and of the linear terms side by side."""
         u, count = x / self.lengthscales().unsqueeze(1), len(self.stationary)
         return u[:count], u[count:].transpose(0, 1).flatten(1)
+
+    def roughness(self, x: Tensor) -> Tensor:
+        """The variance of the inputs, in squared length scales of the stationary terms."""
+        return (x.var(0, correction=0) / self.lengthscales()[: len(self.stationary)] ** 2).sum()
 
     def stationary_part(self, x: Tensor, z: Tensor) -> Tensor:
         total = x.new_zeros(len(x), len(z))

@@ -10,7 +10,9 @@ from .posterior import Posterior, derived
 class ProcessMap(Map):
     """With `step`, the process predicts a step, and the mean adds it to the point's leading entries."""
 
-    def __init__(self, posterior: Posterior, examples: Tensor, gives_targets: bool, step: bool = False) -> None:
+    def __init__(
+        self, posterior: Posterior, examples: Tensor, gives_targets: bool, step: bool = False
+    ) -> None:
         super().__init__(examples, gives_targets)
         self.posterior = posterior
         self.base = derived(torch.eye(examples.shape[1], len(posterior.scales), dtype=torch.float64) * step)

@@ -1,6 +1,7 @@
 """The GPDM of Wang, Fleet and Hertzmann: latent points, two processes, and the loss that joins them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,9 +9,10 @@ from torch import Tensor, nn
 from .process import Evidence, Process
 from .runs import ages
 
-# Least noise, as a share of the variance of a reading and of a latent step.
-OBSERVATION_FLOOR = 1e-4
-DYNAMICS_FLOOR = 1e-4
+# Least noise, as a share of the variance of a standardised reading and of a starting latent step.
+NOISE_FLOOR = 1e-4
+# Dynamics rougher than this cost so much a row. Smooth ones forecast as well, and need few inducing points.
+FREE_ROUGHNESS, ROUGHNESS_COST = 0.3, 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,22 +23,30 @@ class Config:
     targets: list[int]
     controls: list[int]
     lengths: list[int]  # of the unbroken runs of rows
-    window: int
-    horizon: int
-    reach: int  # the rows of the window that the encoder reads
-    recent: int  # the rows whose residuals are carried forward
-    span: int  # rows of the delay embedding that started the latents
     latent: int
     order: int
     delta: bool
     dynamics_kernel: str
     observation_kernel: str
     balance: float
-    iterations: int = 0
+    block: int
+    span: int = 1  # rows of the delay embedding that started the latents
+    iterations: int = 0  # that moved them
+    horizon: int = 1
+    window: int = 1
+    reach: int = 1  # the rows of the window that the encoder reads
+    recent: int = 1  # the rows whose residuals are carried forward
 
     @property
     def state_size(self) -> int:
         return self.order * self.latent
+
+
+class Term(NamedTuple):
+    process: Process
+    inputs: Tensor
+    targets: Tensor
+    weight: float
 
 
 class Model(nn.Module):
@@ -48,6 +58,8 @@ class Model(nn.Module):
         self.points = nn.Parameter(torch.zeros(len(age), config.latent, dtype=torch.float64))
         self.firsts = nn.Buffer(torch.where(age == 0)[0], persistent=False)
         self.arrivals = nn.Buffer(torch.where(age >= config.order)[0], persistent=False)
+        self.step_variance = nn.Buffer(torch.ones(config.latent, dtype=torch.float64))
+        self.redundancy = nn.Buffer(torch.ones((), dtype=torch.float64))
         width = config.state_size + 2 * len(config.controls)
         self.dynamics = Process(config.dynamics_kernel, width, config.latent)
         self.observation = Process(config.observation_kernel, config.latent, len(config.varying))
@@ -65,18 +77,32 @@ class Model(nn.Module):
         inputs = torch.cat([*state, controls[t - 1], controls[t]], 1)
         return inputs, latents[t] - x if config.delta else latents[t]
 
-    def loss(self, block: int, floor: Tensor | float, stride: int = 1) -> Tensor:
-        """The negative log posterior, up to a constant, from every `stride`th row."""
+    def terms(self, latents: Tensor, stride: int = 1) -> tuple[Term, Term]:
+        """The dynamics and the observation, on every `stride`th row."""
+        inputs, targets = self.transitions(latents)
+        return (
+            Term(self.dynamics, inputs[::stride], targets[::stride], self.config.balance),
+            Term(self.observation, latents[::stride], self.values[::stride, self.config.varying], 1.0),
+        )
+
+    def negative_log_prior(self, latents: Tensor, stride: int = 1) -> Tensor:
+        """Of the kernels, the noise, and each run's first point, which is N(0, I)."""
+        moves, sees = self.terms(latents, stride)
+        excess = (self.dynamics.kernel.roughness(moves.inputs) - FREE_ROUGHNESS).clamp(min=0)
+        dynamics = self.dynamics.negative_log_prior(len(moves.inputs), NOISE_FLOOR * self.step_variance)
+        return (
+            moves.weight * (dynamics + ROUGHNESS_COST * len(moves.inputs) * excess)
+            + self.observation.negative_log_prior(len(sees.inputs), NOISE_FLOOR)
+            + latents[self.firsts].square().sum() / 2
+        )
+
+    def loss(self, stride: int = 1) -> Tensor:
+        """The negative log posterior, up to a constant."""
         latents = self.latents()
-
-        def term(process: Process, inputs: Tensor, targets: Tensor, least: Tensor | float) -> Tensor:
-            inputs, targets = inputs[::stride], targets[::stride]
-            likelihood = process.negative_log_likelihood(inputs, targets, block)
-            return likelihood + process.negative_log_prior(len(inputs), least)
-
-        observation = term(self.observation, latents, self.values[:, self.config.varying], OBSERVATION_FLOOR)
-        dynamics = term(self.dynamics, *self.transitions(latents), floor)
-        return observation + self.config.balance * dynamics + latents[self.firsts].square().sum() / 2
+        total = self.negative_log_prior(latents, stride)
+        for process, inputs, targets, weight in self.terms(latents, stride):
+            total = total + weight * process.negative_log_likelihood(inputs, targets, self.config.block)
+        return total
 
     @torch.no_grad()
     def evidence(self) -> tuple[Evidence, Evidence]:
@@ -85,6 +111,13 @@ class Model(nn.Module):
         scales, targets = latents.new_zeros(self.config.columns), self.config.targets
         scales[self.config.varying] = sees.scales()
         return (
-            Evidence(moves.kernel, moves.noise(), moves.scales(), *self.transitions(latents)),
-            Evidence(sees.kernel, sees.noise(), scales[targets], latents, self.values[:, targets]),
+            Evidence(moves.kernel, moves.noise(), 1.0, moves.scales(), *self.transitions(latents)),
+            Evidence(
+                sees.kernel,
+                sees.noise(),
+                self.redundancy.item(),
+                scales[targets],
+                latents,
+                self.values[:, targets],
+            ),
         )

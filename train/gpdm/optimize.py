@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from ..progress import Progress
-from .model import DYNAMICS_FLOOR, Config, Model
+from .model import Config, Model
 from .options import Options
 
 SETTLING_STEPS = 25  # on the kernels alone, before the latents move
 SETTLING_ROWS = 1_024
-ADAM_RATE = 0.02
+ADAM_RATE = 0.03
+STEPS_PER_ITERATION = {"lbfgs": 1, "adam": 5}  # that make about the same progress
 
 
 class _Stopped(Exception):
@@ -33,14 +34,15 @@ class Fitter:
             model.dynamics.kernel.lengthscales.assign(2 * _spread(inputs))
             model.dynamics.scales.assign(_spread(targets))
             model.observation.scales.assign(_spread(model.values[:, config.varying]))
-            self.floor = DYNAMICS_FLOOR * _spread(model.latents().diff(dim=0)[model.arrivals - 1]) ** 2
+            model.step_variance = _spread(model.latents().diff(dim=0)[model.arrivals - 1]) ** 2
         self.moving = self._optimizer(list(model.parameters()))
         self.losses: list[float] = []
 
     def settle(self) -> None:
         """Fit the kernels, noise and scales to the starting latents, on an even sample of long data."""
         kernels = [*self.model.dynamics.parameters(), *self.model.observation.parameters()]
-        self._run(self._optimizer(kernels), SETTLING_STEPS, -(-len(self.model.values) // SETTLING_ROWS))
+        steps = SETTLING_STEPS * STEPS_PER_ITERATION[self.options.optimizer]
+        self._run(self._optimizer(kernels), steps, -(-len(self.model.values) // SETTLING_ROWS))
 
     def move(self, steps: int) -> None:
         """Fit everything to all rows."""
@@ -61,7 +63,7 @@ class Fitter:
             if self.progress.stopped:
                 raise _Stopped
             model.zero_grad()
-            loss = model.loss(self.options.block, self.floor, stride) / size
+            loss = model.loss(stride) / size
             loss.backward()
             if loss.item() < lowest:
                 lowest, best = loss.item(), nn.utils.parameters_to_vector(model.parameters())
@@ -73,7 +75,7 @@ class Fitter:
                 optimizer.param_groups[0].update(max_iter=steps, max_eval=2 * steps + 10)
                 optimizer.step(closure)
             else:
-                for _ in range(steps * 4):
+                for _ in range(steps):
                     optimizer.step(closure)  # type: ignore[arg-type]
         except _Stopped:
             pass

@@ -3,11 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from .kernels import Kernel, profile
-from .process import Evidence, cholesky
-
-EXACT_ROWS = 1_500  # with more rows than this, the model itself rests on inducing points
-MOST_INDUCING_POINTS = 512
+from .kernels import profile
+from .process import Evidence
 
 
 class _Term(nn.Module):
@@ -33,10 +30,12 @@ class Posterior(nn.Module):
     """`mean = weights' b(x)` and `variance = k(x, x) - |root b(x)|^2`, which output j scales by `scales[j]^2`.
 
     The basis b holds the stationary part of the kernel at the centres, then the linear part's features.
-    weights: (basis, outputs); root: (rank, basis).
+    weights: (basis, outputs); root: (rank, basis). k(x, x) is raised by the share `margin`, to outweigh rounding.
     """
 
-    def __init__(self, data: Evidence, centres: Tensor, weights: Tensor, root: Tensor) -> None:
+    def __init__(
+        self, data: Evidence, centres: Tensor, weights: Tensor, root: Tensor, margin: float = 1e-10
+    ) -> None:
         super().__init__()
         kernel, count, width = data.kernel, len(centres), centres.shape[1]
         terms = zip(kernel.stationary, kernel.lengthscales(), strict=False)
@@ -52,7 +51,7 @@ class Posterior(nn.Module):
 
         self.weights, self.root = derived(folded(weights.T)), derived(folded(root))
         diagonal = [linear.new_zeros(width), linear.square().sum(1), kernel.variances().sum()[None]]
-        self.diagonal = derived(torch.cat(diagonal)[None])
+        self.diagonal = derived((1 + margin) * torch.cat(diagonal)[None])
         self.minus_ones = derived(-root.new_ones(1, len(root)))
         self.noise, self.scales = derived(data.noise), derived(data.scales[:, None])
 
@@ -64,6 +63,10 @@ class Posterior(nn.Module):
 
     def mean(self, x: Tensor, ones: Tensor) -> Tensor:
         return self.weights @ self.expand(x, ones)[1]
+
+    def means(self, points: Tensor) -> Tensor:
+        """(n, width) -> (n, outputs), in bounded memory."""
+        return torch.cat([self.mean(x, torch.ones_like(x[:1])).T for x in points.T.split(2048, 1)])
 
     def expand(self, x: Tensor, ones: Tensor) -> tuple[Tensor, Tensor]:
         powers = torch.cat([x, x * x, ones], -2)
@@ -78,66 +81,3 @@ class Posterior(nn.Module):
         x = points.t().to(self.weights.dtype)
         mean, variance = self.forward(x, torch.ones_like(x[:1]))
         return mean.t().double(), (variance * self.scales * self.scales).t().double()
-
-
-def basis(kernel: Kernel, points: Tensor, centres: Tensor) -> Tensor:
-    return torch.cat([kernel.stationary_part(points, centres), kernel.features(points)[1]], 1)
-
-
-def pivots(kernel: Kernel, points: Tensor, most: int) -> Tensor:
-    """Pivoted Cholesky: the points, in turn, that those before explain worst, until none adds anything."""
-    prior = kernel.variances().sum()
-    left, rows = prior.expand(len(points)).clone(), points.new_zeros(most, len(points))
-    chosen: list[int] = []
-    while len(chosen) < most and left.max() > 1e-9 * prior:
-        k, best = len(chosen), int(left.argmax())
-        column = kernel.stationary_part(points[best, None], points)[0] - rows[:k, best] @ rows[:k]
-        rows[k] = column / left[best].sqrt()
-        left -= rows[k] ** 2
-        chosen.append(best)
-    return points[chosen]
-
-
-def whitener(kernel: Kernel, centres: Tensor) -> Tensor:
-    """The matrix that turns the basis into features whose weights have the prior N(0, I)."""
-    linear = torch.eye(kernel.features(centres)[1].shape[1]).to(centres)
-    return _inverse_factor(torch.block_diag(kernel.stationary_part(centres, centres), linear))
-
-
-def _inverse_factor(matrix: Tensor) -> Tensor:
-    return torch.linalg.solve_triangular(cholesky(matrix), torch.eye(len(matrix)).to(matrix), upper=False)
-
-
-def exact(data: Evidence) -> Posterior:
-    """`mean = k' K^-1 T` and `variance = k** - |L^-1 k|^2`."""
-    inputs = data.inputs
-    eye = torch.eye(len(inputs)).to(inputs)
-    inverse = _inverse_factor(data.kernel(inputs, inputs) + data.noise * eye)
-    root = torch.cat([inverse, inverse @ data.kernel.features(inputs)[1]], 1)
-    return Posterior(data, inputs, root.T @ (inverse @ data.targets), root)
-
-
-def projected(data: Evidence, centres: Tensor) -> tuple[Tensor, Tensor]:
-    """Weights and root of the posterior given all rows, through inducing points (Titsias, 2009).
-
-    The root's rows are ordered by how much variance they explain.
-    """
-    white = whitener(data.kernel, centres)
-    gram, moment = white.new_zeros(white.shape), white.new_zeros(len(white), data.targets.shape[1])
-    for rows, values in zip(data.inputs.split(2048), data.targets.split(2048), strict=True):
-        features = basis(data.kernel, rows, centres) @ white.T
-        gram += features.T @ features
-        moment += features.T @ values
-    power, directions = torch.linalg.eigh(gram)
-    power, directions = power.flip(0).clamp(min=0)[:, None], directions.flip(1).T
-    weights = (directions @ white).T @ (directions @ moment / (power + data.noise))
-    return weights, (power / (power + data.noise)).sqrt() * directions @ white
-
-
-@torch.no_grad()
-def condition(data: Evidence, most: int | None = None) -> Posterior:
-    """The posterior given every row: exact, or through at most `most` inducing points."""
-    if most is None and len(data.inputs) <= EXACT_ROWS:
-        return exact(data)
-    centres = pivots(data.kernel, data.inputs, most or MOST_INDUCING_POINTS)
-    return Posterior(data, centres, *projected(data, centres))

@@ -9,22 +9,28 @@ from rollcast.runtime.errors import RollcastError
 
 from .kernels import Bounded, Kernel, closeness, profile_and_slope
 
+_BATCH_VALUES = 1 << 16  # kernel entries of the blocks that are evaluated together, to stay in the cache
+
 
 def cholesky(matrix: Tensor) -> Tensor:
     """The lower factor. If rounding has cost the matrix its definiteness, jitter is added in place."""
     for jitter in (1e-10, 1e-8, 1e-6, 1e-4, 1e-2):
         factor, failed = torch.linalg.cholesky_ex(matrix.mT)  # column-major spares LAPACK a transposition
-        if not failed:
+        if not failed.any():
             return factor
-        matrix.diagonal().add_(jitter * matrix.diagonal().abs().mean())
+        _diagonal(matrix).add_(jitter * _diagonal(matrix).abs().mean())
     raise RollcastError(
         "the GPDM's kernel matrix cannot be factorised: look for extreme values in the table, "
         "or try a smaller latent size or another kernel"
     )
 
 
+def _diagonal(matrices: Tensor) -> Tensor:
+    return matrices.diagonal(dim1=-2, dim2=-1)
+
+
 class _Likelihood(torch.autograd.Function):
-    """`d/2 ln|K| + 1/2 tr(K^-1 T T')` for targets T, (n, d).
+    """`d/2 ln|K| + 1/2 tr(K^-1 T T')`, summed over blocks of targets T, (blocks, n, d).
 
     With `a = K^-1 T`, `dL/dK = (d K^-1 - a a') / 2`. The gradients are formed at once, so that no
     n x n matrix outlives the call.
@@ -32,26 +38,32 @@ class _Likelihood(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, names: list[str], u: Tensor, variances: Tensor, linear: Tensor, noise: Tensor, targets: Tensor
+        ctx: Any,
+        names: list[str],
+        u: Tensor,
+        variances: Tensor,
+        linear: Tensor,
+        noise: Tensor,
+        targets: Tensor,
     ) -> Tensor:
-        d = targets.shape[1]
+        d = targets.shape[2]
         terms = [profile_and_slope(name, closeness(rows, rows)) for name, rows in zip(names, u, strict=True)]
-        gram = linear @ linear.T
+        gram = linear @ linear.mT
         for (values, _), variance in zip(terms, variances.tolist(), strict=True):
             gram.add_(values, alpha=variance)
-        gram.diagonal().add_(noise)
+        _diagonal(gram).add_(noise)
         factor = cholesky(gram)
-        half_logdet = factor.diagonal().log().sum()
+        half_logdet = _diagonal(factor).log().sum()
         inverse = torch.cholesky_inverse(factor).mT
         a = inverse @ targets
-        by_gram = inverse.addmm_(a, a.T, beta=d / 2, alpha=-0.5)
+        by_gram = inverse.baddbmm_(a, a.mT, beta=d / 2, alpha=-0.5)
 
         by_u, by_variances = torch.empty_like(u), torch.empty_like(variances)
         for k, (values, slope) in enumerate(terms):
             by_variances[k] = torch.dot(by_gram.flatten(), values.flatten())
             by_s = slope.mul_(by_gram)
-            by_u[k] = 2 * variances[k] * (by_s @ u[k] - by_s.sum(1, keepdim=True) * u[k])
-        ctx.save_for_backward(by_u, by_variances, 2 * by_gram @ linear, by_gram.trace(), a)
+            by_u[k] = 2 * variances[k] * (by_s @ u[k] - by_s.sum(2, keepdim=True) * u[k])
+        ctx.save_for_backward(by_u, by_variances, 2 * (by_gram @ linear), _diagonal(by_gram).sum(), a)
         return d * half_logdet + (a * targets).sum() / 2
 
     @staticmethod
@@ -64,6 +76,7 @@ class Evidence(NamedTuple):
 
     kernel: Kernel
     noise: Tensor
+    redundancy: float  # rows that count as one, since their noise is correlated
     scales: Tensor  # (outputs,)
     inputs: Tensor  # (n, width)
     targets: Tensor  # (n, outputs)
@@ -84,14 +97,14 @@ class Process(nn.Module):
         Rows are dealt to the blocks in turn. So each block spans all the data, and neighbours in time,
         which the dynamics tie together, keep the blocks' latents in line.
         """
-        count, scales, noise = -(-len(inputs) // block), self.scales(), self.noise()
-        u, linear = self.kernel.features(inputs)
-        weighted, variances = targets / scales, self.kernel.variances()
+        scales, noise, variances = self.scales(), self.noise(), self.kernel.variances()
+        batches = _deal(len(inputs), block, inputs.device)
+        order, sizes = torch.cat([rows.flatten() for rows in batches]), [rows.numel() for rows in batches]
+        parts = (*self.kernel.features(inputs[order]), targets[order] / scales)
         total = len(inputs) * scales.log().sum()
-        for k in range(count):
-            total = total + _Likelihood.apply(
-                self.kernel.stationary, u[:, k::count], variances, linear[k::count], noise, weighted[k::count]
-            )
+        for rows, *batch in zip(batches, *(part.split(sizes, -2) for part in parts), strict=True):
+            u, linear, weighted = (part.unflatten(-2, rows.shape) for part in batch)
+            total = total + _Likelihood.apply(self.kernel.stationary, u, variances, linear, noise, weighted)
         return total
 
     def negative_log_prior(self, rows: int, floor: Tensor | float) -> Tensor:
@@ -102,3 +115,12 @@ class Process(nn.Module):
         """
         theta = self.kernel.variances().log().sum() - 2 * self.kernel.lengthscales().log().sum()
         return theta + self.noise().log() + rows / 2 * (floor / (self.noise() * self.scales() ** 2)).sum()
+
+
+def _deal(rows: int, block: int, device: torch.device) -> list[Tensor]:
+    """The numbers of the rows, in batches of blocks of one size: (blocks, size) each."""
+    count = -(-rows // block)
+    size, longer = divmod(rows, count)
+    table = torch.arange((size + 1) * count, device=device).reshape(size + 1, count).T
+    groups = [group for group in (table[:longer], table[longer:, :size]) if len(group)]
+    return [batch for group in groups for batch in group.split(max(1, _BATCH_VALUES // size**2))]

@@ -8,24 +8,37 @@ from sklearn.decomposition import PCA
 
 from rollcast.runtime.errors import RollcastError
 
+from ..dataset import evenly
+
 BRIDGED_ROWS = 4  # longer gaps in all targets end a run
 SHORTEST_RUN = 4
 FEWEST_ROWS = 12
+_CHUNK = 16_384  # rows of a delay embedding that are held at once
 
 
 @dataclass(frozen=True)
 class Runs:
-    readings: np.ndarray  # (rows, columns), all runs end to end, NaN where missing
-    values: np.ndarray  # the same with gaps filled and wild values clipped
-    levels: np.ndarray  # (rows, columns), the part of `values` that belongs to the series and not to its motion
+    values: np.ndarray  # (rows, columns): all runs end to end, with gaps filled and wild values clipped
+    missing: np.ndarray  # (rows, columns), true where a value was filled in
+    levels: (
+        np.ndarray
+    )  # (rows, columns), the part of `values` that belongs to the series and not to its motion
     lengths: list[int]
 
     @property
     def motion(self) -> np.ndarray:
         return self.values - self.levels
 
+    @property
+    def longest_window(self) -> int:
+        """Half the length of the run that holds the median row, so that most rows end a whole window."""
+        return int(np.median(np.repeat(self.lengths, self.lengths))) // 2
 
-def cut_runs(series: list[np.ndarray], targets: list[int], controls: list[int]) -> Runs:
+
+def cut_runs(
+    series: list[np.ndarray], targets: list[int], controls: list[int], most: int | None = None
+) -> Runs:
+    """With `most`, only the last so many rows are kept."""
     pieces, owners = [], []
     for owner, rows in enumerate(series):
         read = np.flatnonzero(~np.isnan(rows[:, targets]).all(1))
@@ -33,6 +46,10 @@ def cut_runs(series: list[np.ndarray], targets: list[int], controls: list[int]) 
             if len(run) and run[-1] + 1 - run[0] >= SHORTEST_RUN:
                 pieces.append(rows[run[0] : run[-1] + 1])
                 owners.append(owner)
+    if most is not None:
+        room = most - np.cumsum([0, *map(len, pieces[:0:-1])])[::-1]
+        kept = [k for k in range(len(pieces)) if room[k] >= SHORTEST_RUN]
+        pieces, owners = [pieces[k][-room[k] :] for k in kept], [owners[k] for k in kept]
     lengths = [len(piece) for piece in pieces]
     if sum(lengths) < FEWEST_ROWS:
         raise RollcastError(
@@ -42,7 +59,7 @@ def cut_runs(series: list[np.ndarray], targets: list[int], controls: list[int]) 
     values = _fill(np.concatenate([_bridge(piece) for piece in pieces]))
     levels = _levels(values, np.repeat(owners, lengths))
     levels[:, controls] = 0.0
-    return Runs(np.concatenate(pieces), _clip_wild(values - levels) + levels, levels, lengths)
+    return Runs(_clip_wild(values - levels) + levels, np.isnan(np.concatenate(pieces)), levels, lengths)
 
 
 def _bridge(rows: np.ndarray) -> np.ndarray:
@@ -92,12 +109,16 @@ def principal_latents(values: np.ndarray, lengths: list[int], span: int, most: i
     This delay embedding lets a few columns, or one, show a state of more dimensions. Components without
     variance are left out.
     """
-    values = values / np.maximum(values.std(0), 1e-9)
-    back = np.minimum(np.arange(span), ages(lengths)[:, None])
-    embedded = values[np.arange(len(values))[:, None] - back].reshape(len(values), -1)
-    if not embedded.std(0).any():
+    values, age, rows = values / np.maximum(values.std(0), 1e-9), ages(lengths), np.arange(len(values))
+
+    def embedded(ends: np.ndarray) -> np.ndarray:
+        return values[ends[:, None] - np.minimum(np.arange(span), age[ends, None])].reshape(len(ends), -1)
+
+    sample = embedded(evenly(rows, _CHUNK))
+    if sample.std(0).max() < 1e-6:
         return np.zeros((len(values), 1))
-    scores = PCA(min(most, *embedded.shape), svd_solver="covariance_eigh").fit_transform(embedded)
+    pca = PCA(min(most, *sample.shape), svd_solver="covariance_eigh").fit(sample)
+    scores = np.concatenate([pca.transform(embedded(rows[at : at + _CHUNK])) for at in rows[::_CHUNK]])
     spread = scores.std(0)
     kept = spread > 1e-4 * spread[0]
     return scores[:, kept] / spread[kept]

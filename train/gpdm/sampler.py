@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from ..draws import Draws, normal
 from ..recipe import Sampler
 from ..recurrence import Recurrence
+from .conditioning import condition
 from .encoder import Encoder
 from .model import Config, Model
-from .posterior import Posterior, condition, derived
+from .posterior import Posterior, derived
 from .residuals import Residuals
 
 LATENT_BOUND = 30.0  # in standard deviations. Beyond the data a linear kernel's draws grow without limit.
@@ -20,7 +21,9 @@ READING_BOUND = 1e15  # keeps float32 finite
 class Step(nn.Module):
     """One step of every path. Tensors are (batch, width, paths)."""
 
-    def __init__(self, config: Config, dynamics: Posterior, observation: Posterior, residuals: Residuals) -> None:
+    def __init__(
+        self, config: Config, dynamics: Posterior, observation: Posterior, residuals: Residuals
+    ) -> None:
         super().__init__()
         self.dynamics, self.observation = dynamics, observation
         self.second_order, self.delta, self.driven = config.order == 2, config.delta, bool(config.controls)
@@ -40,12 +43,16 @@ class Step(nn.Module):
         if self.driven:
             parts.append(inputs[3] * ones)
         mean, variance = self.dynamics(torch.cat(parts, 1), ones)
-        move = mean + torch.sqrt(variance * model + floor) * kick
+        move = mean + torch.sqrt(variance.relu() * model + floor) * kick
         following = (x + move if self.delta else move).clamp(-self.bound, self.bound)
 
         mean, variance = self.observation(following.to(observer_ones.dtype), observer_ones)
         noise = noise * self.decays + torch.cat([innovation] * self.terms, 1)
-        reading = mean + torch.sqrt(variance) * wobble + ((self.mixing @ noise).to(mean.dtype) + offset + expected)
+        reading = (
+            mean
+            + torch.sqrt(variance.relu()) * wobble
+            + ((self.mixing @ noise).to(mean.dtype) + offset + expected)
+        )
         return [following, following - x, noise], [reading, following]
 
 
@@ -77,7 +84,9 @@ class Rollout(Sampler):
         self.dynamics, self.observation = dynamics, observation
         self.loop = Recurrence(Step(self.config, dynamics, observation, self.residuals))
 
-    def forward(self, history: Tensor, end: Tensor, future: Tensor, state: Tensor, draws: Draws) -> list[Tensor]:
+    def forward(
+        self, history: Tensor, end: Tensor, future: Tensor, state: Tensor, draws: Draws
+    ) -> list[Tensor]:
         dynamics, observation = self.dynamics, self.observation
         moving, seeing = dynamics.weights.dtype, observation.weights.dtype
         history = history[:, -self.reach :]
@@ -100,7 +109,9 @@ class Rollout(Sampler):
         held = normal(draws, 1, self.once, self.target_count)[0].to(seeing)
         wobble = held * draws.model.to(seeing) * observation.scales
         offset = held * draws.model.to(seeing) * torch.sqrt(doubt).to(seeing)
-        kicks = (dynamics.scales * self.kick_root.to(moving)) @ normal(draws, 2, draws.steps, self.latent).to(moving)
+        kicks = (dynamics.scales * self.kick_root.to(moving)) @ normal(draws, 2, draws.steps, self.latent).to(
+            moving
+        )
         innovations = normal(draws, 3, draws.steps, self.residuals.factors) * draws.noise
         inputs = [kicks, innovations, expected.to(seeing).permute(2, 0, 1).unsqueeze(3)]
         if self.driven:
