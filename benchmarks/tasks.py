@@ -47,7 +47,11 @@ class Task:
 
     @cached_property
     def series(self) -> Series:
-        return read_table(self.path, TableOptions(**self.table)).series[0]
+        source: Any = self.path
+        if step := self.table.get("resample"):  # the protocol also scores the last bin, which is unfinished
+            frame = pd.read_csv(self.path, index_col=self.table["time"], parse_dates=True)
+            source = frame.resample(step).mean().reset_index()
+        return read_table(source, TableOptions(**self.table)).series[0]
 
     @property
     def times(self) -> pd.DatetimeIndex:
@@ -80,7 +84,7 @@ _ENERGY = "energydata_complete.csv.gz", {"time": "date", "target": "Appliances",
 _AIR = {"time": ("Date", "Time"), "target": "CO(GT)", "missing": -200}
 
 TASKS = {
-    "appliances-1h": Task(*_ENERGY, 1, 2303, range(2313, 3289), 24, log=True),
+    "appliances-1h": Task(*_ENERGY, 1, 2303, range(2313, 3290), 24, log=True),
     "appliances-24h": Task(*_ENERGY, 24, 2303, range(2313, 3266, 5), 24, log=True),
     "etth1-96": Task("ETTh1.csv", {}, 96, 11520, range(11520, 14304, 96), 24, window=96, measure=probts_crps),
     # Like Appliances, these two train on the first 70% of their rows.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import onnx
 import onnx_ir as ir
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from rollcast.runtime.onnx_engine import ort
 
@@ -13,6 +14,7 @@ _IR_VERSION = 8
 
 def tidy(model: ir.Model) -> ir.Model:
     """Fold constants and drop repeated or dead nodes, with the passes that onnxruntime runs for any provider."""
+    _drop_zero_states(model)
     shorten_names(model)
     options = ort.SessionOptions()
     options.log_severity_level = 4
@@ -25,6 +27,17 @@ def tidy(model: ir.Model) -> ir.Model:
         del model.opset_imports[domain]
     model.ir_version = _IR_VERSION
     return model
+
+
+def _drop_zero_states(model: ir.Model) -> None:
+    """An LSTM starts from zeros by itself, which saves the nodes that make them."""
+    for node in model.graph:
+        for place in range(5, len(node.inputs)) if node.op_type == "LSTM" else ():
+            source = (state := node.inputs[place]) and state.producer()
+            constant = source and source.op_type == "ConstantOfShape" and source.attributes["value"]
+            if constant and not constant.as_tensor().numpy().any():
+                node.replace_input_with(place, None)
+    RemoveUnusedNodesPass()(model)
 
 
 def shorten_names(model: ir.Model) -> None:

@@ -63,8 +63,21 @@ def _shift_right(g: Any, words: Any, shift: Any) -> Any:
     return g.op(f"{DOMAIN}::{SHIFT_RIGHT}", words, shift).setType(g.op("Add", words, shift).type())
 
 
+def _flatten(g: Any, value: Any, first: Any, last: Any) -> Any:
+    """A Reshape that copies the leading sizes. The exporter's own takes more nodes, or a Flatten."""
+    rank = value.type().dim()
+    start, stop = (int(axis.node().t("value")) % rank for axis in (first, last))
+    shape = g.op("Constant", value_t=torch.tensor([0] * start + [-1]))
+    if stop < rank - 1:
+        shape = g.op("Concat", shape, g.op("Shape", value, start_i=stop + 1), axis_i=0)
+    sizes = value.type().varyingSizes()
+    result = g.op("Reshape", value, shape)
+    return result.setType(result.type().with_sizes([*sizes[:start], None, *sizes[stop + 1 :]]))
+
+
 _LOWERINGS: dict[str, Callable[..., Any]] = {
     "aten::bitwise_right_shift": _shift_right,
+    "aten::flatten": _flatten,
     "aten::bitwise_xor": lambda g, left, right: g.op("BitwiseXor", left, right),
     "aten::bitwise_and": lambda g, left, right: g.op("BitwiseAnd", left, right),
 }

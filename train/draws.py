@@ -21,6 +21,11 @@ class Draws(NamedTuple):
     noise: Tensor  # (paths,), float32: the same for noise
 
 
+def capped(steps: Tensor, last: int) -> Tensor:
+    """The steps, with `last` for any later one. An integer `clamp` is not sure to run on CUDA."""
+    return torch.minimum(steps, torch.tensor(last, device=steps.device))
+
+
 def _bits(words: Tensor, shift: Tensor, count: int) -> Tensor:
     """The `count` bits above the lowest `shift`."""
     mask = torch.tensor(2 * ((1 << (count - 1)) - 1) + 1, device=words.device)

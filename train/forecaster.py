@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .draws import Draws, path_keys
+from .draws import Draws, capped, path_keys
 from .recipe import Map, Sampler
 from .scaling import Scaling
 
@@ -51,7 +51,7 @@ class Forecaster(nn.Module):
             nothing if state is None else state,
             draws,
         )
-        widening = self.widening.index_select(0, draws.steps.clamp(max=self.last_step)).double()
+        widening = self.widening.index_select(0, capped(draws.steps, self.last_step)).double()
         results = [self.calibrated(outputs[0], widening, recent)]
         results += [latents[..., 1:].double() for latents in outputs[1:]]
         return [result.permute(1, 3, 0, 2).contiguous() for result in results]

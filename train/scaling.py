@@ -22,19 +22,19 @@ class Scaling(nn.Module):
 
     def __init__(self, layout: Layout, log: bool, floored: bool) -> None:
         super().__init__()
-        self.log, self.floored = log, floored
+        self.log, self.floored, self.has_covariates = log, floored, layout.columns != layout.targets
         for name in ("centre", "spread", "offset", "floor"):
             self.register_buffer(name, torch.zeros(len(layout.columns), dtype=torch.float64))
         self.register_buffer("is_target", torch.tensor([name in layout.targets for name in layout.columns]))
         self.register_buffer("targets", torch.tensor(layout.positions(layout.targets)))
         self.register_buffer("known", torch.tensor(layout.positions(layout.future), dtype=torch.int64))
 
-    def _unscaled(self, raw: Tensor) -> Tensor:
-        return torch.where(self.is_target, torch.log(raw + self.offset), raw) if self.log else raw
-
     def standardise(self, raw: Tensor) -> Tensor:
-        """raw: (..., columns)"""
-        return (self._unscaled(raw) - self.centre) / self.spread
+        """raw: (batch, time, columns). Constants take its rank, which onnxruntime broadcasts fastest."""
+        if self.log:
+            logged = torch.log(raw + self.offset[None, None])
+            raw = torch.where(self.is_target, logged, raw) if self.has_covariates else logged
+        return (raw - self.centre[None, None]) / self.spread[None, None]
 
     def standardise_known(self, raw: Tensor) -> Tensor:
         return (raw - self._of(self.centre, self.known)) / self._of(self.spread, self.known)

@@ -52,7 +52,7 @@ def train_table(kind: str, table: Table, options: TrainOptions, progress: Progre
     recipe, raw = recipe_of(kind), gather_rows(table)
     _check_rows(raw, options)
     scaling = fit_scaling(raw.layout, np.concatenate(raw.fitting), options.log)
-    data = replace(raw, values=scaling.standardise(torch.from_numpy(raw.values)).numpy())
+    data = replace(raw, values=scaling.standardise(torch.from_numpy(raw.values[None]))[0].numpy())
     widening = torch.ones(options.horizon, len(data.targets))
     with progress.catching_interrupt():
         forecaster = Forecaster(recipe.fit(data, options, progress).cpu().eval(), scaling, widening)

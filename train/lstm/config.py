@@ -45,7 +45,8 @@ def choose_config(data: Dataset, options: Options) -> Config:
         seasons = sorted([own, *seasons])
     window = options.window or min(room, max([2 * _CONTEXT, *(_CYCLES * period for period in seasons[:1])]))
     if seasons and not options.window:
-        window = max(window, *(room // period * period for period in seasons[1:] if period > window), 0)
+        window = max([window, *(room // period * period for period in seasons[1:] if period > window)])
+        window -= window % seasons[0]
     return Config(
         window=int(window),
         context=int(min(_CONTEXT, window)),

@@ -107,11 +107,12 @@ class Features(nn.Module):
 
         ones = torch.ones_like(level, dtype=torch.float32)
         ahead = ones.unsqueeze(1) * (rows >= 0).float()
-        guides, hints, levels = [ahead[..., :0]], [ahead], [ones]
+        guides: list[Tensor] = []
+        hints, levels = [ahead], [ones]
         padded = nn.functional.pad(moments, [0, 0, self.context, 0])
         for season in self.seasons:
             means, shape, last = season(padded, steps)
-            if len(guides) > 1:  # where a long season has no reading yet, the shorter one stands in
+            if len(guides) > 0:  # where a long season has no reading yet, the shorter one stands in
                 means = means + guides[-1] * (1.0 - torch.clamp(shape[..., :1] * 1e3, max=1.0))
             guides.append(means)
             hints.append(shape)
@@ -124,13 +125,13 @@ class Features(nn.Module):
         if self.calendar:
             hints.append(self._calendar(cut.end, rows))
 
-        guide = torch.cat(guides, 2)
+        guide = torch.cat(guides, 2) if self.guide_count > 0 else ahead[..., :0]
         weights = self.recency * mask[:, -self.context :].unsqueeze(1)
         weights = weights / (weights.sum(2, keepdim=True) + 1e-30)
-        summary = [
-            torch.matmul(weights, readings[..., 1:]).flatten(1),
-            torch.matmul(weights[:, -4:], guide[:, : self.context]).flatten(1),
-        ] + levels
+        summary = [torch.matmul(weights, readings[..., 1:]).flatten(1)]
+        if self.guide_count > 0:
+            summary.append(torch.matmul(weights[:, -4:], guide[:, : self.context]).flatten(1))
+        summary += levels
         others = readings[..., :0]
         if self.others > 0:
             others = _tamed(centred(cut.others)[0])

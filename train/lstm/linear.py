@@ -35,7 +35,11 @@ class LinearForecast(nn.Module):
     def __init__(self, config: Config, features: Features) -> None:
         super().__init__()
         shape = (len(config.targets), config.leads)
-        self.context, self.own_count = config.context, features.own_count
+        self.context, self.own_count, self.guided = (
+            config.context,
+            features.own_count,
+            features.guide_count > 0,
+        )
         self.by_summary = nn.Parameter(torch.zeros(*shape, features.summary_count), requires_grad=False)
         self.register_buffer("by_guide", torch.zeros(*shape, features.guide_count))
         self.register_buffer("unit", torch.ones(*shape, 1))  # the typical size of the error
@@ -44,9 +48,11 @@ class LinearForecast(nn.Module):
     def forward(self, seen: Seen, target: Tensor, leads: Tensor) -> tuple[Tensor, Tensor]:
         """The forecast and the size of its error, each (n, horizon, 1)."""
         start = torch.matmul(self.by_summary.index_select(0, target), seen.summary.unsqueeze(2))
-        weights = self.by_guide.index_select(0, target).index_select(1, leads)
-        guided = (weights * seen.guides[:, self.context :]).sum(2, keepdim=True)
-        return start.index_select(1, leads) + guided, self.unit.index_select(0, target).index_select(1, leads)
+        forecast = start.index_select(1, leads)
+        if self.guided:
+            weights = self.by_guide.index_select(0, target).index_select(1, leads)
+            forecast = forecast + (weights * seen.guides[:, self.context :]).sum(2, keepdim=True)
+        return forecast, self.unit.index_select(0, target).index_select(1, leads)
 
     def fit(self, target: int, fitting: Examples, held_out: Examples | None) -> None:
         """Solve for one target. `held_out` chooses the penalty; without it, the last choice stands."""

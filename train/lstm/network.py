@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..draws import Draws, dropout_mask, normal
+from ..draws import Draws, capped, dropout_mask, normal
 from ..recipe import Sampler
 from .config import Config
 from .features import Cut, Features
@@ -62,7 +62,8 @@ class BayesianLSTM(Sampler):
         inputs = len(self.blurred)
         self.encoder = nn.LSTM(inputs, config.encoder_units, config.encoder_layers)
         self.bridge = nn.Linear(config.encoder_units, self.code_size)
-        self.decoder = nn.LSTM(self.code_size, config.decoder_units, config.decoder_layers)
+        # The bridge has the bias. One here would nearly double the decoder's time on onnxruntime.
+        self.decoder = nn.LSTM(self.code_size, config.decoder_units, config.decoder_layers, bias=False)
         self.head = nn.Linear(config.decoder_units, 2, bias=False)
         self.noise_head = nn.Linear(config.encoder_units + inputs, SLOPES)
         self.noise_shape, self.memory = NoiseShape(), Memory(config)
@@ -75,14 +76,16 @@ class BayesianLSTM(Sampler):
 
     def encode(self, cut: Cut, steps: Tensor, blur: Tensor | None = None) -> Outlook:
         """Run over the context and on through the horizon, where the linear forecast stands in for readings."""
-        leads = steps.clamp(max=self.leads - 1)
+        leads = capped(steps, self.leads - 1)
         seen = self.features(cut, steps)
         linear, unit = self.linear(seen, cut.target, leads)
-        lead = torch.log(leads.float() + 1.0).unsqueeze(1) * 0.5 + torch.zeros_like(linear)
-        before = torch.cat([seen.readings, torch.zeros_like(seen.readings[..., :1]), seen.past], 2)
+        lead = torch.log(leads.float() + 1.0).unsqueeze(1) * 0.5 + 0.0 * linear
+        before = nn.functional.pad(seen.readings, [0, 1])
+        if self.features.past > 0:
+            before = torch.cat([before, seen.past], 2)
         after = nn.functional.pad(torch.cat([linear, lead], 2), [1, self.features.past])
         fixed = torch.cat([seen.state, self.identity(cut.target).unsqueeze(1)], 2)
-        fixed = fixed + torch.zeros_like(seen.hints[..., :1])
+        fixed = fixed + 0.0 * seen.hints[..., :1]
         inputs = torch.cat([torch.cat([before, after], 1), seen.guides, seen.hints, fixed], 2)
         inputs = inputs.clamp(-6.0, 6.0).transpose(0, 1)
         if blur is not None:
@@ -96,13 +99,10 @@ class BayesianLSTM(Sampler):
     def decode(self, outlook: Outlook, mask: Tensor, noise: Tensor) -> Tensor:
         """Values in the window's units. mask: (n, paths, code + decoder units); noise: (horizon, n, any or paths)."""
         code = outlook.code.unsqueeze(2) * mask[..., : self.code_size]
-        hidden = self.decoder(code.flatten(1, 2))[0] * mask[..., self.code_size :].reshape(
-            -1, self.decoder_units
-        )
-        shape = code.shape[:3]
-        shift = torch.matmul(hidden, self.head.weight[0]).reshape(shape)
-        scale = torch.exp(torch.matmul(hidden, self.head.weight[1])).reshape(shape)
-        return outlook.linear + outlook.unit * (shift + scale * noise)
+        kept = mask[..., self.code_size :].reshape(-1, self.decoder_units)
+        hidden = (self.decoder(code.flatten(1, 2))[0] * kept).reshape(-1, self.decoder_units)
+        head = torch.matmul(self.head.weight, hidden.t()).reshape(2, -1, mask.shape[0], mask.shape[1])
+        return outlook.linear + outlook.unit * (head[0] + torch.exp(head[1]) * noise)
 
     def forward(
         self, history: Tensor, end: Tensor, future: Tensor, state: Tensor, draws: Draws
@@ -121,7 +121,7 @@ class BayesianLSTM(Sampler):
         outlook = self.encode(cut, steps)
         # One mask a path, for all its steps and targets: a path is one draw of the weights.
         mask = dropout_mask(draws, 0, width, self.dropout).transpose(1, 2).index_select(0, series)
-        z = self.memory(normal(draws, 1, steps, count), steps, steps.clamp(max=self.leads - 1))
+        z = self.memory(normal(draws, 1, steps, count), steps, capped(steps, self.leads - 1))
         noise = self.noise_shape(outlook.slopes, z.flatten(0, 1).transpose(0, 1)) * draws.noise
         values = self.decode(outlook, mask, noise).double() * outlook.spread + outlook.level
         return [values.reshape(steps.shape[0], -1, count, draws.noise.shape[0])]
