@@ -26,7 +26,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def data_dir():
-    return Path(os.environ.get("ROLLCAST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    return Path(os.environ.get("ROLLCAST_DATA", "data"))
 
 
 @pytest.fixture(scope="session")
