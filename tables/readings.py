@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,13 @@ from rollcast.runtime.clock import Clock
 from rollcast.runtime.zones import find_zone
 
 from .numbers import parse_numbers, read_number
+from .parts import FOOTER_ROWS, series_names
 from .sheet import Sheet
-from .times import Times, as_text, parse_times
+from .times import Times, parse_times
 from .words import counted
 from .zones import localize
 
 _SAMPLED_SPACES = 200_000  # between readings, from which the step is judged
-_FOOTER_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -105,14 +104,12 @@ def with_values(readings: Readings, sheet: Sheet, columns: list[str], missing: t
 
 
 def _read_series(sheet: Sheet, column: str | None) -> tuple[list[str], np.ndarray]:
-    """The names, sorted so that the order of the rows does not matter, and each row's number among them."""
+    """The names in order, and each row's number among them."""
     if column is None:
         return [""], np.zeros(len(sheet.cells), np.int64)
-    codes, cells = pd.factorize(sheet.cells[column])
-    texts = [normalize("NFC", " ".join(text.split())) for text in as_text(pd.Series(cells))] + [""]
-    sheet.refuse(np.array([not text for text in texts])[codes], column, "names no series: fill it in")
-    names = sorted(set(texts[:-1]), key=lambda name: (re.sub(r"\d+", lambda it: it[0].zfill(20), name), name))
-    return names, pd.Index(names).get_indexer(texts[:-1])[codes]
+    names = series_names(sheet, column)
+    sheet.refuse(np.asarray(names == ""), column, "names no series: fill it in")
+    return list(names.categories), names.codes.astype(np.int64)
 
 
 def _drop_untimed(sheet: Sheet, valid: np.ndarray, time: tuple[str, ...]) -> None:
@@ -131,7 +128,7 @@ def _drop_untimed(sheet: Sheet, valid: np.ndarray, time: tuple[str, ...]) -> Non
         numbers = any(pd.notna(read_number(cell, mark)) for cell in cells for mark in ".,")
         text = " ".join(str(cell) for cell in stamp if not pd.isna(cell))
         totals += numbers
-        if last is None or (numbers and (row < last or totals > _FOOTER_ROWS or re.search(r"\d", text))):
+        if last is None or (numbers and (row < last or totals > FOOTER_ROWS or re.search(r"\d", text))):
             problem = f"{text[:60]!r} is not a time" if text else "the time is missing"
             raise sheet.error(
                 f"{problem}: write it like 2016-01-11 17:00, or name the time with --time",

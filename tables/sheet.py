@@ -1,7 +1,7 @@
 """The cells of a table under their column names, and where each came from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import lru_cache
 from unicodedata import normalize
@@ -39,6 +39,10 @@ class Sheet:
     decimal: str | None = None  # the decimal mark, once it is known
     learned: dict[str, str | None] = field(default_factory=dict)  # the training table's spelling, by option
     notes: list[str] = field(default_factory=list)
+
+    def holding(self, cells: pd.DataFrame) -> "Sheet":
+        """A sheet of some of these rows. Reading it leaves this one as it is."""
+        return replace(self, cells=cells, notes=[])
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> RollcastError:
         where = [self.name, None if row is None else self.place(int(row)), column and f"column {column!r}"]

@@ -21,11 +21,13 @@ from .options import FormatOptions
 from .sheet import Sheet, name_key
 from .words import listed
 
-Source: TypeAlias = PathLike | pd.DataFrame | pd.Series
+Source: TypeAlias = PathLike | pd.DataFrame | pd.Series | Sheet
 
 
 def open_sheet(source: Source, options: FormatOptions, wanted: Sequence[str], series: str | None) -> Sheet:
     """`wanted` names the columns that are expected, which helps to find the header."""
+    if isinstance(source, Sheet):
+        return source.holding(source.cells)
     if isinstance(source, pd.DataFrame | pd.Series):
         sheet = _from_frame(pd.DataFrame(source), "the data frame", options)
     elif isinstance(source, str | os.PathLike):

@@ -1,5 +1,6 @@
-"""Phrases for messages."""
+"""Phrases for messages, and the order of names."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -10,3 +11,8 @@ def counted(count: float, noun: str) -> str:
 def listed(names: Sequence[object], most: int = 8) -> str:
     shown = ", ".join(map(str, names[:most]))
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """A sort key that puts m2 before m10."""
+    return re.sub(r"\d+", lambda it: it[0].zfill(20), name), name
