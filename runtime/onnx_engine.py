@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -61,8 +62,7 @@ def _cuda_session(content: bytes, index: int) -> ort.InferenceSession:
     options = _options()
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     provider = (_CUDA, {"device_id": index, "use_tf32": 0})  # TF32 costs 1e-3 in a closed loop
-    said = io.StringIO()
-    with contextlib.redirect_stdout(said):  # onnxruntime prints why a library or the provider failed
+    with _held_back() as said:
         ort.preload_dlls()
         session = ort.InferenceSession(content, options, [provider], enable_fallback=False)
     if _CUDA not in session.get_providers():
@@ -76,3 +76,14 @@ def _cuda_session(content: bytes, index: int) -> ort.InferenceSession:
     if strays:
         raise RollcastError(f"this onnxruntime left {', '.join(sorted(strays))} off CUDA: upgrade it")
     return session
+
+
+@contextlib.contextmanager
+def _held_back() -> Iterator[io.StringIO]:
+    """onnxruntime prints why a library failed to load, and then logs it again at length."""
+    ort.set_default_logger_severity(4)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()) as said:
+            yield said
+    finally:
+        ort.set_default_logger_severity(2)  # its default; the earlier level cannot be read
