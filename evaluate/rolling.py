@@ -158,6 +158,7 @@ class _Runner:
             samples=self.samples,
             seed=self.seeds[series] + ends,
             uncertainty=uncertainty,
+            partial_future=True,
         ).samples
         if not np.isfinite(paths).all():
             end = spec.clock.label(ends[np.isfinite(paths).all((1, 2, 3)).argmin()])

@@ -3,7 +3,6 @@
 import io
 from dataclasses import dataclass
 
-import onnx
 import onnx_ir as ir
 import torch
 from torch import nn
@@ -14,7 +13,7 @@ from rollcast.runtime.torch_engine import quiet_torchscript
 
 from .int8 import pack_weights
 from .loops import trace_with_loops
-from .tidying import shorten_names, tidy
+from .tidying import drop_implied, shorten_names, tidy
 
 Shape = list[int | str]
 
@@ -49,16 +48,8 @@ def to_onnx(graph: Graph, metadata: dict[str, str], int8: bool) -> bytes:
     model.producer_name, model.producer_version = PRODUCER, None
     model.metadata_props.update(metadata)
     proto = ir.to_proto(model)
-    _drop_derived_types(proto.graph)
+    drop_implied(proto.graph)
     return seal(proto.SerializeToString())
-
-
-def _drop_derived_types(graph: onnx.GraphProto) -> None:
-    graph.ClearField("value_info")
-    for node in graph.node:
-        for attribute in node.attribute:
-            if attribute.HasField("g"):
-                _drop_derived_types(attribute.g)
 
 
 def to_torchscript(graph: Graph, metadata: dict[str, str], int8: bool) -> bytes:

@@ -24,7 +24,7 @@ def round_weights(module: nn.Module) -> nn.Module:
         raise RollcastError("this model has no network weights to quantize: export it without --quantize")
     for weight in weights:
         levels, scale = _levels(weight.detach().numpy(), -1)
-        weight.data = torch.from_numpy(levels * scale)
+        weight.data = torch.from_numpy(levels * scale.astype(np.float32))
     return module
 
 
@@ -38,21 +38,23 @@ def pack_weights(model: ir.Model) -> None:
             continue
         for axis in -1, -2:  # the exporter transposes some
             levels, scale = _levels(weight, axis)
-            if np.allclose(levels * scale, weight, rtol=1e-6, atol=0):
-                parts = [
-                    ir.val(f"{value.name}.{k}", const_value=ir.tensor(it))
-                    for k, it in enumerate([levels, scale])
-                ]
-                cast = ir.node("Cast", parts[:1], {"to": int(ir.DataType.FLOAT)})
-                product = ir.node("Mul", [cast.outputs[0], parts[1]])
-                graph.insert_before(graph.node(0), [cast, product])
-                value.replace_all_uses_with(product.outputs[0])
-                del graph.initializers[str(value.name)]
-                for part in parts:
-                    graph.register_initializer(part)
+            if np.array_equal(levels * scale.astype(np.float32), weight):
+                _replace(graph, value, levels, scale)
                 break
 
 
+def _replace(graph: ir.Graph, value: ir.Value, *factors: np.ndarray) -> None:
+    parts = [ir.val(f"{value.name}.{k}", const_value=ir.tensor(it)) for k, it in enumerate(factors)]
+    casts = [ir.node("Cast", [part], {"to": int(ir.DataType.FLOAT)}) for part in parts]
+    product = ir.node("Mul", [cast.outputs[0] for cast in casts])
+    graph.insert_before(graph.node(0), [*casts, product])
+    value.replace_all_uses_with(product.outputs[0])
+    del graph.initializers[str(value.name)]
+    for part in parts:
+        graph.register_initializer(part)
+
+
 def _levels(weight: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
-    scale = np.maximum(np.abs(weight).max(axis, keepdims=True) / 127, np.float32(1e-30))
-    return np.round(weight / scale).astype(np.int8), scale
+    """int8 levels and float16 scales. A scale that is too small for float16 to hold well is raised."""
+    scale = np.clip(np.abs(weight).max(axis, keepdims=True) / 127, 2.0**-14, 2.0**15).astype(np.float16)
+    return np.round(weight / scale).clip(-127, 127).astype(np.int8), scale

@@ -1,13 +1,17 @@
 """Makes a traced graph small and quick to load, with standard operators only."""
 
 import tempfile
+from itertools import count, product
 from pathlib import Path
+from string import ascii_uppercase, digits
 
 import onnx
 import onnx_ir as ir
 from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from rollcast.runtime.onnx_engine import ort
+
+from .tracing import OPSET
 
 _IR_VERSION = 8
 
@@ -41,7 +45,7 @@ def _drop_zero_states(model: ir.Model) -> None:
 
 
 def shorten_names(model: ir.Model) -> None:
-    """Number the inner values, and drop the names and notes that hold module paths and source lines."""
+    """Give the inner values the shortest names, and drop the names and notes that hold module paths and source lines."""
     public = {*model.graph.inputs, *model.graph.outputs}
     values = []
     for graph in model.graphs():
@@ -54,6 +58,20 @@ def shorten_names(model: ir.Model) -> None:
                 value.shape = None
                 value.type = value.type if value.is_graph_output() else None
     inner = [value for value in values if value not in public]
+    inner.sort(key=lambda value: -len(value.uses()))
     for prefix in "_", "":  # in two rounds, since no two initializers may ever share a name
-        for number, value in enumerate(inner):
-            value.name = f"{prefix}{number:x}"
+        names = ("".join(it) for size in count(1) for it in product(ascii_uppercase + digits, repeat=size))
+        for value, name in zip(inner, names, strict=False):
+            value.name = prefix + name
+
+
+def drop_implied(graph: onnx.GraphProto) -> None:
+    """Leave out what a reader works out itself: inner types, and attributes at their defaults."""
+    graph.ClearField("value_info")
+    for node in graph.node:
+        declared = onnx.defs.get_schema(node.op_type, OPSET).attributes
+        for attribute in list(node.attribute):
+            if attribute.HasField("g"):
+                drop_implied(attribute.g)
+            elif attribute == declared[attribute.name].default_value:
+                node.attribute.remove(attribute)

@@ -26,7 +26,7 @@ def rollout_feeds(
     """Return the inputs, and whether the caller gave a batch axis."""
     check_number("horizon", horizon, 1, MAX_HORIZON)
     check_number("samples", samples, 1, MAX_SAMPLES)
-    if mode not in UNCERTAINTY:
+    if str(mode) not in UNCERTAINTY:
         raise RollcastError(f"uncertainty must be one of {', '.join(UNCERTAINTY)}, not {mode!r}")
     if state is not None:
         if not spec.state_size:
@@ -48,9 +48,9 @@ def rollout_feeds(
     feeds = {
         "history": np.ascontiguousarray(history),
         "seed": series_seeds(seed, count),
-        "paths": np.arange(samples, dtype=np.int64),
+        "paths": np.arange(int(samples), dtype=np.int64),
         "horizon": np.array(horizon, np.int64),
-        "uncertainty": np.array(UNCERTAINTY.index(mode), np.int64),
+        "uncertainty": np.array(UNCERTAINTY.index(str(mode)), np.int64),
     }
     if spec.needs_end:
         if end is None:
@@ -135,11 +135,16 @@ def _known_ahead(spec: Spec, future: Any, horizon: int) -> np.ndarray:
     return rows
 
 
+def require_future(spec: Spec, future: np.ndarray) -> None:
+    _refuse(np.isnan(future), "future", spec.future, "is missing, and the model needs it for every step")
+
+
 def _refuse(bad: np.ndarray, name: str, columns: tuple[str, ...], problem: str) -> None:
     if bad.any():
         *series, row, column = np.argwhere(bad)[0]
         which = f"series {series[0]}, " if series and len(bad) > 1 else ""
-        raise RollcastError(f"{name}: {columns[column]} {problem} ({which}row {row - bad.shape[-2]})")
+        row -= bad.shape[-2] if name == "history" else 0  # only its end is checked, so count from there
+        raise RollcastError(f"{name}: {columns[column]} {problem} ({which}row {row})")
 
 
 def _per_series(array: np.ndarray, name: str, count: int, axes: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from .engine import MAP_KEY, SPEC_KEY, Engine, cuda_index, open_engine
 from .errors import RollcastError
 from .files import PathLike, read_bytes
 from .forecast import Forecast
-from .inputs import as_points, rollout_feeds
+from .inputs import as_points, require_future, rollout_feeds
 from .limits import SAMPLES
 from .options import check_number
 from .spec import deserialize_spec
@@ -48,6 +48,7 @@ class Model:
         seed: ArrayLike | None = None,
         uncertainty: str = "full",
         state: ArrayLike | None = None,
+        partial_future: bool = False,
     ) -> Forecast:
         """Draw `samples` paths of `horizon` steps.
 
@@ -56,6 +57,7 @@ class Model:
         seed: one integer, or one per series; None draws afresh.
         uncertainty: "full" is calibrated, "model" leaves out the noise, "none" is the mean rollout.
         state: a latent state to start from, instead of the one that the history implies.
+        partial_future: accept NaN in `future`, which the model then guesses.
         """
         spec = self.spec
         if spec.graph != "rollout":
@@ -64,6 +66,8 @@ class Model:
             )
         horizon = spec.horizon if horizon is None else horizon
         feeds, batched = rollout_feeds(spec, history, end, future, state, horizon, samples, seed, uncertainty)
+        if spec.future and not partial_future:
+            require_future(spec, feeds["future"])
         outputs = run_chunked(self.engine, feeds, len(spec.targets), self.threads, self._gpu)
         return Forecast(*(outputs if batched else [output[0] for output in outputs]))
 

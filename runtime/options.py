@@ -1,6 +1,7 @@
 """Fields of the option dataclasses. The command line builds its flags from them."""
 
 from dataclasses import field, fields
+from numbers import Integral, Real
 from typing import Any
 
 from .errors import RollcastError
@@ -40,7 +41,7 @@ class Checked:
 def check_number(name: str, value: Any, low: float, high: float) -> None:
     """Require a number from `low` to `high`, and a whole one if `low` is an int."""
     whole = isinstance(low, int)
-    if not (hasattr(value, "__index__" if whole else "__float__") and low <= value <= high):
+    if not (isinstance(value, Integral if whole else Real) and low <= value <= high):  # type: ignore[operator]
         kind = "whole number" if whole else "number"
         raise RollcastError(f"{name} must be a {kind} from {low:,} to {high:,}, not {value!r}")
 

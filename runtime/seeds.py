@@ -15,9 +15,14 @@ def series_seeds(seed: Any, count: int) -> np.ndarray:
     """The graph's int64 `seed` input. From one integer, the first series gets that integer itself."""
     if seed is None:
         return np.frombuffer(bytearray(os.urandom(8 * count)), np.int64)
-    seeds = np.asarray(seed)
-    if seeds.dtype.kind not in "iu" or seeds.shape not in ((), (count,)):
-        raise RollcastError(f"seed must be a 64-bit integer, or one for each of the {count} series")
+    try:
+        seeds = np.asarray(seed)
+        if seeds.dtype.kind not in "iu" or seeds.shape not in ((), (count,)):
+            raise ValueError
+    except ValueError as error:
+        raise RollcastError(
+            f"seed must be a 64-bit integer, or one for each of the {count} series"
+        ) from error
     if seeds.ndim or count == 1:
         return seeds.astype(np.int64).reshape(count)
     return (seeds.astype(np.uint64) + np.arange(count, dtype=np.uint64) * _STRIDE).view(np.int64)

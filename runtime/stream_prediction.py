@@ -49,7 +49,7 @@ class Predictor:
         if history.known:
             future = history.known_ahead(first, steps)
             known, future = future[-1], _held(np.concatenate([window[:, history.known], future]))[-steps:]
-        paths = self._run(window, first, horizon=steps, future=future).samples[:, -1:]
+        paths = self._run(window, first, horizon=steps, future=future, partial_future=True).samples[:, -1:]
         quantiles = quantile(paths, self._levels)[:, 0]
         floor = np.where(self.spec.log | (paths.min((0, 1)) == 0), 0.0, -np.inf)
         return Prediction(slot, quantiles[:3], quantiles[3:], known, floor)

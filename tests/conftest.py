@@ -78,3 +78,21 @@ def gpdm(make_model):
         part = pd.DataFrame(channels + random.normal(0, 0.05, channels.shape), columns=["a", "b", "c"])
         parts.append(part.assign(sequence=f"s{number}", frame=np.arange(length)))
     return make_model("gpdm", pd.concat(parts, ignore_index=True), series="sequence", time="frame", horizon=6)
+
+
+@pytest.fixture(scope="session")
+def mixed(make_model):
+    """An LSTM of two layers with the targets `sales` and `meter` (near 1e9), past `rain` and known `price`."""
+    random, rows = np.random.default_rng(0), 500
+    price, rain = random.uniform(1, 3, rows), random.normal(size=rows)
+    frame = pd.DataFrame(
+        {
+            "date": pd.date_range("2024-01-01", periods=rows, freq="h"),
+            "rain": rain,
+            "sales": random.poisson(20 / price**2),
+            "price": price,
+            "meter": 1e9 + np.roll(rain, 1) + random.normal(0, 0.2, rows),
+        }
+    )
+    sizes = {"encoder_units": 16, "encoder_layers": 2, "decoder_layers": 2, "dropout": 0.3}
+    return make_model("lstm", frame, past="rain", future="price", horizon=4, steps=40, **sizes)
