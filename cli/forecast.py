@@ -1,9 +1,11 @@
 """`rollcast forecast`"""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
+from rollcast.runtime.errors import RollcastError
 from rollcast.runtime.limits import UNCERTAINTY
 from rollcast.tables.options import QUANTILES, FormatOptions
 
@@ -48,22 +50,35 @@ def command(
 ) -> None:
     """Forecast from the end of a table.
 
+    MODEL is an exported file, or a folder from `train --per-series`, which gives each series its own model.
+
     \b
     Example:
       rollcast forecast energy.onnx energy.csv --seed 0 -o forecast.csv --plot forecast.png
     """
+    from rollcast.fleet.forecasting import FleetForecast, forecast_fleet
     from rollcast.runtime import load
     from rollcast.runtime.files import check_outputs
-    from rollcast.tables import forecast_table, write_table
+    from rollcast.tables import TableForecast, forecast_table, write_table
 
     if plot:  # before any work, since it needs an extra
         from rollcast.evaluate import plot_forecast
     request = {name: options.pop(name) for name in ("future", "horizon", "samples", "seed", "uncertainty")}
     check_outputs([output, paths, plot], [model, table, request["future"]])
-    result = forecast_table(load(model, device, threads), table, **request, options=FormatOptions(**options))
+    request["options"] = FormatOptions(**options)
+    result: TableForecast | FleetForecast
+    if not Path(model).is_dir():
+        result = forecast_table(load(model, device, threads), table, **request)
+        if plot:
+            plot_forecast(result, plot)
+    elif plot:
+        raise RollcastError(f"--plot draws one model's forecast: name a file in {model}")
+    else:
+        result = forecast_fleet(model, table, device=device, threads=threads, **request)
     summary = result.summary(quantile)
     if paths:
         write_table(result.paths(), paths)
-    if plot:
-        plot_forecast(result, plot)
     write_table(summary, output)  # last, since a reader of stdout may leave early
+    if isinstance(result, FleetForecast) and result.failures:
+        reasons = [f"{name!r}: {reason}" for name, reason in result.failures.items()]
+        raise RollcastError("\n  ".join([f"{len(reasons):,} series got no forecast:", *reasons]))

@@ -79,6 +79,8 @@ def command(
         raise RollcastError(
             "no line could be read: `rollcast inspect` lists the columns that the model needs"
         )
+    if loaded.spec.only and not used:
+        raise RollcastError(f"no line is of the series {loaded.spec.only!r}, which {model} is for")
 
 
 def _record(stream: "Stream", step: "Step", horizon: int) -> dict[str, Any]:

@@ -11,6 +11,7 @@ _EXTRAS = {
         ["torch", "onnx", "onnx_ir", "safetensors", "sklearn", "matplotlib", "tqdm", "pyarrow", "openpyxl"],
         "train",
     ),
+    **dict.fromkeys(["joblib", "threadpoolctl"], "train"),
 }
 
 

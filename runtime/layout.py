@@ -14,6 +14,7 @@ class Layout:
     future: tuple[str, ...] = ()  # the columns that are known ahead
     time: tuple[str, ...] = ()
     series: str | None = None
+    only: str | None = None  # the one series that the model is for; a table's other series are passed over
     ignore: tuple[str, ...] = ()
     missing: tuple[float, ...] = ()
     clock: Clock

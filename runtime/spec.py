@@ -46,6 +46,7 @@ def describe_spec(spec: Spec) -> dict[str, Any]:
         "model": spec.kind,
         "graph": spec.graph,
         **{name: getattr(spec, name) for name in ("columns", "targets", "past", "future", "time", "series")},
+        "only": spec.only,
         "step": str(spec.step.item() if spec.clock.unit == "us" else spec.step),
         "zone": spec.clock.zone,
         **{name: getattr(spec, name) for name in ("missing", "log", "window", "horizon", "needs_end")},

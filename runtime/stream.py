@@ -54,7 +54,7 @@ class Stream:
         **options: Any,
     ) -> None:
         (self.options,) = split_options(options, StreamOptions)
-        self.model, self.spec, self.series = model, model.spec, str(series)
+        self.model, self.spec, self.series = model, model.spec, str(series) or model.spec.only or ""
         if self.spec.graph != "rollout":
             raise RollcastError(f"{model.source} holds only the {self.spec.graph} map: export the rollout")
         self.threshold = threshold(self.options.alarm_rate)  # the score above which there is an alarm

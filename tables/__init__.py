@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .options import TableOptions as TableOptions
     from .read import read_like as read_like
     from .read import read_table as read_table
+    from .read import split_table as split_table
     from .sources import Source as Source
     from .table import Series as Series
     from .table import Table as Table
@@ -20,7 +21,7 @@ __all__, __getattr__ = exports(
     __name__,
     forecast=["TableForecast", "forecast_table"],
     options=["FormatOptions", "TableOptions"],
-    read=["read_like", "read_table"],
+    read=["read_like", "read_table", "split_table"],
     sources=["Source"],
     table=["Series", "Table"],
     write=["write_table"],

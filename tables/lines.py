@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,7 @@ from rollcast.runtime.zones import EPOCH, MICROSECOND, find_zone
 from .dates import DATE_ORDERS, read_date, read_time_of_day, split_stamp
 from .numbers import find_decimal, read_number
 from .options import FormatOptions
+from .parts import series_name
 from .sheet import Sheet, name_key
 from .time_columns import TIME_NAMES
 from .times import parse_times
@@ -50,6 +50,7 @@ class LineReader:
     def __init__(self, layout: Layout, options: FormatOptions) -> None:
         self.layout, self.options = layout, options
         self._names = [*([layout.series] if layout.series else []), *layout.time, *layout.columns]
+        self._needed = self._names[layout.only is not None :]  # a model of one series needs no name for it
         self._zone = find_zone(options.zone) if options.zone else None
         self._separator, self._decimal = ",", "."
         self._places: dict[str, Any] = {}  # where each name stands under the current header
@@ -57,10 +58,15 @@ class LineReader:
         self._met: set[str] = set()  # the names that JSON lines have had
 
     def read(self, line: str) -> Reading | None:
-        """None for a header or an empty line. An error about one line leaves the reader fit for the next."""
+        """None for a header, an empty line, or a series that the model is not for.
+
+        An error about one line leaves the reader fit for the next.
+        """
         line = line.lstrip("\ufeff").rstrip("\r\n")
         if not line.strip(_SEPARATORS + '"'):  # in a lone column, as in a table, that is a missing reading
-            return Reading("", None, [np.nan]) if self._places and self._width == 1 else None
+            return (
+                Reading(self.layout.only or "", None, [np.nan]) if self._places and self._width == 1 else None
+            )
         if line.lstrip().startswith("{"):
             return self._reading(self._object(line))
         try:
@@ -75,7 +81,7 @@ class LineReader:
         splits = {separator: _split(line, separator) for separator in _SEPARATORS}
         found = {separator: self._find(cells) for separator, cells in splits.items()}
         separator = max(found, key=lambda it: len(found[it]))
-        absent = [name for name in self._names if name not in found[separator]]
+        absent = [name for name in self._needed if name not in found[separator]]
         if not absent:
             places = {name: splits[separator].index(cell) for name, cell in found[separator].items()}
             self._use(separator, places, len(splits[separator]))
@@ -91,14 +97,14 @@ class LineReader:
         """Dates and exactly the model's columns leave no doubt, as when `tail -f` starts in the middle."""
         layout = self.layout
         for separator, cells in splits.items():
-            certain = not layout.series and (layout.clock.dated or not layout.time)
+            certain = layout.series not in self._needed and (layout.clock.dated or not layout.time)
             if (
                 certain
-                and len(cells) == len(self._names)
+                and len(cells) == len(self._needed)
                 and any(read_number(cells[-1], it) is not None for it in ".,")
             ):
-                return self._use(separator, {name: at for at, name in enumerate(self._names)}, len(cells))
-        raise RollcastError(f"a header with {listed(self._names)} must come first")
+                return self._use(separator, {name: at for at, name in enumerate(self._needed)}, len(cells))
+        raise RollcastError(f"a header with {listed(self._needed)} must come first")
 
     def _use(self, separator: str, places: dict[str, int], width: int) -> None:
         if width == 1 and (self.options.decimal or self.layout.decimal) == ",":
@@ -117,7 +123,7 @@ class LineReader:
             found |= dict.fromkeys(self.layout.time, others[0]) if len(others) == 1 else {}
         return found
 
-    def _row(self, line: str) -> Reading:
+    def _row(self, line: str) -> Reading | None:
         cells = _split(line, self._separator)
         if len(cells) <= max(self._places.values()) or any(cells[self._width :]):
             raise RollcastError(f"it has {len(cells)} fields, and should have {self._width}")
@@ -137,15 +143,19 @@ class LineReader:
             raise RollcastError(f"it lacks {listed(unmet)}: add that, as null if it is missing")
         return {name: entries[key] for name, key in found.items() if entries[key] is not None}
 
-    def _reading(self, cells: Mapping[str, Any]) -> Reading:
+    def _reading(self, cells: Mapping[str, Any]) -> Reading | None:
         layout = self.layout
+        if layout.series and layout.only is not None:
+            cells = {layout.series: layout.only, **cells}
         labels = {
             name: " ".join(str(cells.get(name, "")).split()) for name in self._names[: -len(layout.columns)]
         }
         for name, text in labels.items():
             if not text or not text.isprintable():
                 raise RollcastError(f"column {name!r} is {'garbled' if text else 'empty'}")
-        series = normalize("NFC", labels[layout.series]) if layout.series else ""
+        series = series_name(labels[layout.series]) if layout.series else ""
+        if layout.only not in (None, series):
+            return None
         time = self._time([labels[name] for name in layout.time]) if layout.time else None
         return Reading(series, time, self._numbers([cells.get(name, np.nan) for name in layout.columns]))
 

@@ -40,6 +40,7 @@ class TableOptions(FormatOptions):
     future: tuple[str, ...] = option((), "Covariate that is known ahead too, such as a tariff.")
     ignore: tuple[str, ...] = option((), "Column to leave out.")
     series: str | None = option(None, "Column whose values split the table into series.")
+    only: str | None = option(None, "Train on this series alone. The model then passes over the others.")
     resample: str | None = option(None, "Gather the readings into bins of this length: 15min, 1h, 1d, 1mo.")
     aggregate: str = option("mean", "How to fill a bin: sum suits amounts.", choices=("mean", "sum"))
     missing: tuple[float, ...] = option((), "Number that stands for a missing reading, such as -200.")
@@ -50,5 +51,7 @@ class TableOptions(FormatOptions):
         if not all(isinstance(it, Real) and isfinite(it) for it in self.missing):
             raise RollcastError(f"missing takes finite numbers, such as -200, not {self.missing}")
         object.__setattr__(self, "missing", tuple(map(float, self.missing)))
+        if self.only is not None and self.series is None:
+            raise RollcastError("--only names one series: give their column with --series")
         if self.aggregate == "sum" and self.resample is None:
             raise RollcastError("--aggregate sum adds up bins: give their length with --resample")

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from rollcast.runtime.errors import RollcastError
 from rollcast.runtime.layout import Layout
 from rollcast.runtime.zones import DAY
 
 from .grid import lay_out
 from .numbers import is_numeric
 from .options import FormatOptions, TableOptions
+from .parts import keep_series, series_name, split_sheet
 from .readings import Readings, order_rows, with_values
 from .roles import check_one_series, drop_unfit, given_roles
 from .sheet import Sheet
@@ -22,12 +24,13 @@ from .words import listed
 
 def read_table(source: Source, options: TableOptions = TableOptions()) -> Table:
     """Read a table to train on."""
-    wanted = (*options.time, *options.target, *options.past, *options.future)
-    sheet = open_sheet(source, options, (*wanted, options.series or ""), options.series)
-    roles = given_roles(sheet, options)
+    sheet, roles = _open(source, options)
+    series = next(iter(roles["series"]), None)
+    only = None if options.only is None else series_name(str(options.only))
+    if series and only is not None:
+        keep_series(sheet, series, only)
     taken = {name for names in roles.values() for name in names}
     time = roles["time"] or tuple(map(sheet.find, find_time(sheet, taken)))
-    series = next(iter(roles["series"]), None)
     readings, times = order_rows(sheet, time, series)
     if options.until is not None:
         readings = readings.take(readings.moments < times.clock.moments(options.until))
@@ -57,6 +60,7 @@ def read_table(source: Source, options: TableOptions = TableOptions()) -> Table:
         future=tuple(name for name in columns if name in roles["future"]),
         time=time,
         series=series,
+        only=only,
         ignore=roles["ignore"],
         missing=options.missing,
         clock=training_clock(readings, times.clock, options, sheet),
@@ -67,19 +71,35 @@ def read_table(source: Source, options: TableOptions = TableOptions()) -> Table:
     return _finish(readings, layout, sheet)
 
 
+def split_table(source: Source, options: TableOptions) -> dict[str, Source]:
+    """The rows of each series, by name, as sources that are yet to be read."""
+    if options.series is None:
+        raise RollcastError("a model for each series needs the column that names them: give --series")
+    sheet, _ = _open(source, options)
+    if options.only is not None:
+        keep_series(sheet, sheet.find(options.series), series_name(str(options.only)))
+    return dict(split_sheet(sheet, options.series, options.time))
+
+
+def _open(source: Source, options: TableOptions) -> tuple[Sheet, dict[str, tuple[str, ...]]]:
+    wanted = (*options.time, *options.target, *options.past, *options.future)
+    sheet = open_sheet(source, options, (*wanted, options.series or ""), options.series)
+    return sheet, given_roles(sheet, options)
+
+
 def read_like(source: Source, layout: Layout, options: FormatOptions = FormatOptions()) -> Table:
     """Read a later table as the one that `layout`, or a model's spec, came from."""
-    return _read_like(_open_like(source, layout, options), layout)
+    return _read_like(open_like(source, layout, options), layout)
 
 
 def read_future(source: Source, layout: Layout, options: FormatOptions) -> Table:
     """Read a table of known-ahead values alone. It need not be split into series."""
-    sheet = _open_like(source, layout, options)
+    sheet = open_like(source, layout, options)
     series = layout.series if layout.series and sheet.has(layout.series) else None
     return _read_like(sheet, replace(layout, columns=layout.future, targets=(), series=series))
 
 
-def _open_like(source: Source, layout: Layout, options: FormatOptions) -> Sheet:
+def open_like(source: Source, layout: Layout, options: FormatOptions) -> Sheet:
     sheet = open_sheet(source, options, (*layout.time, *layout.columns, layout.series or ""), layout.series)
     sheet.learned = {name: getattr(layout, name) for name in ("date_order", "decimal", "time_unit")}
     return sheet
@@ -87,9 +107,14 @@ def _open_like(source: Source, layout: Layout, options: FormatOptions) -> Sheet:
 
 def _read_like(sheet: Sheet, layout: Layout) -> Table:
     clock, columns = layout.clock, list(map(sheet.find, layout.columns))
-    series = layout.series and sheet.find(layout.series)
+    unnamed = layout.only is not None and not sheet.has(layout.series or "")  # as on the meter itself
+    series = None if unnamed else layout.series and sheet.find(layout.series)
+    if series and layout.only is not None:
+        keep_series(sheet, series, layout.only)
     time = _time_like(sheet, layout, {*columns, series or ""})
     readings, times = order_rows(sheet, time, series, clock)
+    if unnamed:
+        readings = replace(readings, names=[str(layout.only)])
     if clock.dated and not times.clock.dated:
         problem = "holds an index, and the model needs dates: give those, or its unit with --time-unit"
         raise sheet.error(f"this {problem}", column=time[0])
