@@ -1,5 +1,8 @@
 """Jobs on local processes."""
 
+import os
+import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from itertools import islice
@@ -11,8 +14,7 @@ from .job import Job, Outcome, run
 with naming_extras():
     from joblib import cpu_count
     from joblib.externals.loky import ProcessPoolExecutor
-
-_IDLE_SECONDS = 5  # after which a process ends by itself, as it must if this one is killed
+    from tqdm import tqdm
 
 
 def run_on_processes(jobs: dict[str, Job], workers: int | None) -> Iterator[tuple[str, Outcome]]:
@@ -21,7 +23,7 @@ def run_on_processes(jobs: dict[str, Job], workers: int | None) -> Iterator[tupl
     running: dict[Future, tuple[str, ProcessPoolExecutor]] = {}
 
     def start(name: str, pool: ProcessPoolExecutor | None = None) -> None:
-        pool = pool or ProcessPoolExecutor(1, timeout=_IDLE_SECONDS)
+        pool = pool or ProcessPoolExecutor(1, initializer=_prepare)
         running[pool.submit(run, jobs[name])] = name, pool
 
     try:
@@ -39,3 +41,16 @@ def run_on_processes(jobs: dict[str, Job], workers: int | None) -> Iterator[tupl
     finally:
         for _, pool in running.values():
             pool.shutdown(kill_workers=True)
+
+
+def _prepare() -> None:
+    """Runs first in each process. If its parent were killed, it would otherwise wait for ever."""
+    parent = os.getppid()
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process leaks
+    threading.Thread(target=end_with_parent, daemon=True).start()

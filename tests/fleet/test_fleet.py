@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import subprocess
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -139,6 +141,19 @@ def test_a_process_that_dies_costs_one_series(monkeypatch):
     monkeypatch.setattr(processes, "run", lambda it: os._exit(1) if it == "fatal" else it.upper())
     outcomes = dict(processes.run_on_processes({"a": "x", "b": "fatal", "c": "y"}, workers=1))
     assert outcomes == {"a": "X", "b": "its process died, perhaps for lack of memory", "c": "Y"}
+
+
+def test_processes_end_when_the_command_is_killed():
+    program = """
+import time
+from rollcast.fleet import processes
+processes.run = lambda job: print("working", flush=True) or time.sleep(600)
+list(processes.run_on_processes({"a": None}, 1))
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) as command:
+        assert command.stdout.readline() == "working\n"
+        command.kill()
+        assert command.communicate(timeout=120)[0] == ""  # the pipe closes when its last writer has ended
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Streams over a stand-in graph, which records the inputs that it is given."""
 
+import json
 import sqlite3
 import tracemalloc
 from contextlib import closing
@@ -268,6 +269,22 @@ def test_a_zoned_stream_keeps_both_hours_when_the_clocks_go_back():
         "02:00:00+01:00",
         "03:00:00+01:00",
     ]
+
+
+def test_the_state_has_the_fields_of_format_1(tmp_path):
+    """They are attributes of the stream's parts, so renaming one would orphan every saved state."""
+    feed(stand_in().stream(state=tmp_path / "state"), range(3))
+    with closing(sqlite3.connect(tmp_path / "state")) as database:
+        ((state,),) = database.execute("SELECT state FROM streams")
+    assert {name: " ".join(sorted(part)) for name, part in json.loads(state).items()} == {
+        "intake": "clock moments spans values",
+        "cursor": "before behind left open readings slot",
+        "rows": "cells slots",
+        "plans": "keys values",
+        "widths": "log_factor usual",
+        "surprise": "count drift edge excess usual",
+        "issued": "floor interval known scale slot",
+    }
 
 
 def change(path, statement):
