@@ -1,23 +1,34 @@
 """Posteriors given every row: exact, or through inducing points."""
 
+import copy
+
 import torch
 from torch import Tensor
 
 from .kernels import Kernel
 from .posterior import Posterior
-from .process import Evidence, cholesky
+from .process import Evidence
+from .symmetric import inverse_factor
 
 EXACT_ROWS = 1_024  # with more rows than this, the model itself rests on inducing points
 _CANDIDATES = 4_096
 
+Parts = tuple[Tensor, Tensor, Tensor]  # centres, weights, root
+
 
 @torch.no_grad()
-def condition(data: Evidence, most: int | None = None) -> Posterior:
-    """The model's own posterior, or one through at most `most` inducing points."""
-    if most is None and len(data.inputs) <= EXACT_ROWS:
+def condition(data: Evidence, projection: "Projection | None" = None) -> Posterior:
+    """The model's own posterior. Long data's is that of its largest projection, if that is at hand."""
+    if len(data.inputs) <= EXACT_ROWS:
         return exact(data)
-    projection = Projection(data, most or most_inducing_points(data))
-    return Posterior(data, *projection.solve(len(projection.centres)))
+    most = most_inducing_points(data)
+    return Posterior(data, *(projection or Projection(data, most)).solve(most))
+
+
+@torch.no_grad()
+def approximate(data: Evidence, most: int) -> Posterior:
+    """A posterior through at most `most` inducing points."""
+    return Posterior(data, *Projection(data, most).solve(most))
 
 
 def most_inducing_points(data: Evidence) -> int:
@@ -29,7 +40,7 @@ def exact(data: Evidence) -> Posterior:
     """`mean = k' K^-1 T` and `variance = k** - |L^-1 k|^2`."""
     gram = data.kernel(data.inputs, data.inputs)
     gram.diagonal().add_(data.noise * data.redundancy)
-    inverse = _inverse_factor(gram)
+    inverse = inverse_factor(gram)
     root = torch.cat([inverse, inverse @ data.kernel.features(data.inputs)[1]], 1)
     return Posterior(data, data.inputs, root.T @ (inverse @ data.targets), root)
 
@@ -37,18 +48,16 @@ def exact(data: Evidence) -> Posterior:
 class Projection:
     """All rows seen through inducing points (Titsias, 2009). The linear terms stay exact.
 
-    The points are nested, so one pass over the rows serves every smaller number of them. `jitter` blurs
-    them, which keeps the weights small enough for float32.
+    The points are nested, so one pass over the rows serves every smaller number of them.
     """
 
-    def __init__(self, data: Evidence, most: int, jitter: float = 0.0) -> None:
+    def __init__(self, data: Evidence, most: int) -> None:
         kernel, self.noise = data.kernel, data.noise * data.redundancy
         self.centres = centres = pivots(kernel, data.inputs[:: -(-len(data.inputs) // _CANDIDATES)], most)
         linear = torch.eye(kernel.features(centres)[1].shape[1]).to(centres)
+        self.prior = torch.block_diag(kernel.stationary_part(centres, centres), linear)
         # This turns the basis into features whose weights have the prior N(0, I).
-        prior = kernel.stationary_part(centres, centres)
-        prior.diagonal().mul_(1 + jitter)
-        self.white = _inverse_factor(torch.block_diag(prior, linear))
+        self.white = inverse_factor(self.prior)
         self.gram = torch.zeros_like(self.white)
         self.moment = self.white.new_zeros(len(self.white), data.targets.shape[1])
         for rows, targets in zip(data.inputs.split(2048), data.targets.split(2048), strict=True):
@@ -56,8 +65,18 @@ class Projection:
             self.gram += features.T @ features
             self.moment += features.T @ targets
 
-    def solve(self, size: int) -> tuple[Tensor, Tensor, Tensor]:
+    def blurred(self, jitter: float) -> "Projection":
+        """With noise on the inducing values, which keeps the weights small enough for float32."""
+        other, prior = copy.copy(self), self.prior.clone()
+        prior.diagonal()[: len(self.centres)] *= 1 + jitter
+        other.white = inverse_factor(prior)
+        change = torch.linalg.solve_triangular(self.white, other.white, upper=False, left=False)
+        other.gram, other.moment = change @ self.gram @ change.T, change @ self.moment
+        return other
+
+    def solve(self, size: int) -> Parts:
         """The first `size` centres, the weights, and the root, whose rows explain less and less variance."""
+        size = min(size, len(self.centres))
         kept = torch.cat([torch.arange(size), torch.arange(len(self.centres), len(self.white))])
         power, directions = torch.linalg.eigh(self.gram[kept][:, kept])
         power, directions = power.flip(0).clamp(min=0)[:, None], directions.flip(1).T
@@ -82,7 +101,3 @@ def pivots(kernel: Kernel, points: Tensor, most: int) -> Tensor:
         left -= rows[k] ** 2
         chosen.append(best)
     return points[chosen]
-
-
-def _inverse_factor(matrix: Tensor) -> Tensor:
-    return torch.linalg.solve_triangular(cholesky(matrix), torch.eye(len(matrix)).to(matrix), upper=False)

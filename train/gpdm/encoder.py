@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..recurrence import Recurrence
+from .extent import Extent
 from .model import Config
 
 FACTORS = 16  # of the probabilistic PCA
@@ -52,7 +53,7 @@ class Encoder(nn.Module):
         super().__init__()
         width, size = config.reach * len(config.channels), config.state_size
         self.factors, self.state_size = min(FACTORS, width), size
-        self.inverse_factor = InverseFactor(self.factors)
+        self.extent, self.inverse_factor = Extent(len(config.channels)), InverseFactor(self.factors)
 
         def zeros(*shape: int) -> Tensor:
             return nn.Buffer(torch.zeros(shape, dtype=torch.float64))

@@ -9,7 +9,7 @@ import torch
 from ..dataset import Dataset, evenly
 from ..forecaster import make_draws
 from ..progress import Progress
-from .compression import compress
+from .compression import quick_posteriors
 from .model import Model
 from .optimize import STEPS_PER_ITERATION
 from .options import Options
@@ -23,7 +23,6 @@ _LATENTS = (4, 8)
 _BLOCKS = (64, 256)  # by default a tenth of the rows, within these
 _STAGES = (15, 40)  # iterations after which the held-out error is measured
 _MOST_ROWS = 40_000  # choices are made on so many; with more, all rows keep their starting latents
-_CALIBRATION_POINTS = 256
 
 
 class Scored(NamedTuple):
@@ -60,7 +59,7 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Gpdm:
         progress.record("training", step + 1, loss)
 
     gpdm = trial.assemble(best.model)
-    gpdm.use(*(choice.posterior for choice in compress(gpdm, _CALIBRATION_POINTS)))  # calibration draws much
+    gpdm.use(*quick_posteriors(gpdm))
     return gpdm
 
 

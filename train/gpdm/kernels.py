@@ -36,11 +36,11 @@ def profile_and_slope(name: str, s: Tensor) -> tuple[Tensor, Tensor]:
     return torch.addcmul(first, a.square_(), decay, value=1 / 3), first.mul_(5 / 3)
 
 
-def closeness(u: Tensor, v: Tensor) -> Tensor:
-    """`s` between the rows of u, (..., n, width), and those of v, as one matrix product."""
-    half_u, half_v = -0.5 * u.square().sum(-1, keepdim=True), -0.5 * v.square().sum(-1, keepdim=True)
-    left = torch.cat([u, half_u, torch.ones_like(half_u)], -1)
-    return left @ torch.cat([v, torch.ones_like(half_v), half_v], -1).mT
+def halves(u: Tensor) -> tuple[Tensor, Tensor]:
+    """Rows of u, (..., n, width), widened so that `left @ right'` is `s`."""
+    half = -0.5 * u.square().sum(-1, keepdim=True)
+    ones = torch.ones_like(half)
+    return torch.cat([u, half, ones], -1), torch.cat([u, ones, half], -1)
 
 
 class Bounded(nn.Module):
@@ -83,7 +83,7 @@ class Kernel(nn.Module):
         total = x.new_zeros(len(x), len(z))
         terms = zip(self.stationary, self.variances(), self.features(x)[0], self.features(z)[0], strict=True)
         for name, variance, u, v in terms:
-            total += variance * profile(name, closeness(u, v))
+            total += variance * profile(name, halves(u)[0] @ halves(v)[1].T)
         return total
 
     def forward(self, x: Tensor, z: Tensor) -> Tensor:

@@ -104,20 +104,18 @@ class Model(nn.Module):
             total = total + weight * process.negative_log_likelihood(inputs, targets, self.config.block)
         return total
 
+    def column_scales(self) -> Tensor:
+        """The observation's scale of each column: 0 for a constant one, and for a control."""
+        scales = self.values.new_zeros(self.config.columns)
+        scales[self.config.varying] = self.observation.scales()
+        return scales
+
     @torch.no_grad()
     def evidence(self) -> tuple[Evidence, Evidence]:
-        """That of the dynamics, and that of the observation of the targets. A constant one has scale 0."""
-        latents, moves, sees = self.latents(), self.dynamics, self.observation
-        scales, targets = latents.new_zeros(self.config.columns), self.config.targets
-        scales[self.config.varying] = sees.scales()
+        """That of the dynamics, and that of the observation of the targets."""
+        latents, moves, sees, targets = self.latents(), self.dynamics, self.observation, self.config.targets
+        scales, readings = self.column_scales()[targets], self.values[:, targets]
         return (
             Evidence(moves.kernel, moves.noise(), 1.0, moves.scales(), *self.transitions(latents)),
-            Evidence(
-                sees.kernel,
-                sees.noise(),
-                self.redundancy.item(),
-                scales[targets],
-                latents,
-                self.values[:, targets],
-            ),
+            Evidence(sees.kernel, sees.noise(), self.redundancy.item(), scales, latents, readings),
         )

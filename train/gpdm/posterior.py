@@ -1,5 +1,7 @@
 """A fitted process as a module that exports: matrix products, with every inverse precomputed."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 
@@ -18,7 +20,7 @@ class _Term(nn.Module):
         self.expansion = derived(torch.cat([u / lengthscale, square, -0.5 * u.square().sum(1, True)], 1))
 
     def forward(self, powers: Tensor) -> Tensor:
-        return profile(self.name, self.expansion @ powers)
+        return profile(self.name, self.expansion @ powers.to(self.expansion.dtype)).to(powers.dtype)
 
 
 def derived(values: Tensor) -> Tensor:
@@ -40,7 +42,7 @@ class Posterior(nn.Module):
         kernel, count, width = data.kernel, len(centres), centres.shape[1]
         terms = zip(kernel.stationary, kernel.lengthscales(), strict=False)
         self.terms = nn.ModuleList(_Term(name, centres, lengthscale) for name, lengthscale in terms)
-        self.size, self.rank = count, len(root)
+        self.size, self.precision = count, "float64"
 
         # Variances and length scales are folded into the matrices, which then act on (profiles, x).
         linear = kernel.features(torch.eye(width).to(centres))[1]
@@ -54,6 +56,13 @@ class Posterior(nn.Module):
         self.diagonal = derived((1 + margin) * torch.cat(diagonal)[None])
         self.minus_ones = derived(-root.new_ones(1, len(root)))
         self.noise, self.scales = derived(data.noise), derived(data.scales[:, None])
+
+    def narrowed(self, precision: str) -> "Posterior":
+        """A copy in "float32", or a "mixed" one: float32 for the kernel's values, and float64 for their sums."""
+        other = copy.deepcopy(self)
+        other.precision = precision
+        (other.terms if precision == "mixed" else other).float()
+        return other
 
     def forward(self, x: Tensor, ones: Tensor) -> tuple[Tensor, Tensor]:
         """x: (..., width, n); ones: (..., 1, n). Returns (..., outputs, n) and (..., 1, n)."""

@@ -5,35 +5,17 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from rollcast.runtime.errors import RollcastError
-
-from .kernels import Bounded, Kernel, closeness, profile_and_slope
+from .kernels import Bounded, Kernel, halves, profile_and_slope
+from .symmetric import diagonal, multiply, spans, sweep
 
 _BATCH_VALUES = 1 << 16  # kernel entries of the blocks that are evaluated together, to stay in the cache
-
-
-def cholesky(matrix: Tensor) -> Tensor:
-    """The lower factor. If rounding has cost the matrix its definiteness, jitter is added in place."""
-    for jitter in (1e-10, 1e-8, 1e-6, 1e-4, 1e-2):
-        factor, failed = torch.linalg.cholesky_ex(matrix.mT)  # column-major spares LAPACK a transposition
-        if not failed.any():
-            return factor
-        _diagonal(matrix).add_(jitter * _diagonal(matrix).abs().mean())
-    raise RollcastError(
-        "the GPDM's kernel matrix cannot be factorised: look for extreme values in the table, "
-        "or try a smaller latent size or another kernel"
-    )
-
-
-def _diagonal(matrices: Tensor) -> Tensor:
-    return matrices.diagonal(dim1=-2, dim2=-1)
 
 
 class _Likelihood(torch.autograd.Function):
     """`d/2 ln|K| + 1/2 tr(K^-1 T T')`, summed over blocks of targets T, (blocks, n, d).
 
-    With `a = K^-1 T`, `dL/dK = (d K^-1 - a a') / 2`. The gradients are formed at once, so that no
-    n x n matrix outlives the call.
+    With `alpha = K^-1 T`, `dL/dK = (d K^-1 - alpha alpha') / 2`. The gradients are formed at once, so that
+    no n x n matrix outlives the call.
     """
 
     @staticmethod
@@ -46,25 +28,34 @@ class _Likelihood(torch.autograd.Function):
         noise: Tensor,
         targets: Tensor,
     ) -> Tensor:
-        d = targets.shape[2]
-        terms = [profile_and_slope(name, closeness(rows, rows)) for name, rows in zip(names, u, strict=True)]
-        gram = linear @ linear.mT
-        for (values, _), variance in zip(terms, variances.tolist(), strict=True):
-            gram.add_(values, alpha=variance)
-        _diagonal(gram).add_(noise)
-        factor = cholesky(gram)
-        half_logdet = _diagonal(factor).log().sum()
-        inverse = torch.cholesky_inverse(factor).mT
-        a = inverse @ targets
-        by_gram = inverse.baddbmm_(a, a.mT, beta=d / 2, alpha=-0.5)
+        _, size, d = targets.shape
+        edges, terms = spans(size), []
+        for name, (left, right) in zip(names, map(halves, u), strict=True):
+            terms.append([profile_and_slope(name, left[:, a:b] @ right[:, :b].mT) for a, b in edges])
+        panels = [linear[:, a:b] @ linear[:, :b].mT for a, b in edges]
+        for k, panel in enumerate(panels):
+            for term, variance in zip(terms, variances.tolist(), strict=True):
+                panel.add_(term[k][0], alpha=variance)
+            diagonal(panel).add_(noise)
 
-        by_u, by_variances = torch.empty_like(u), torch.empty_like(variances)
-        for k, (values, slope) in enumerate(terms):
-            by_variances[k] = torch.dot(by_gram.flatten(), values.flatten())
-            by_s = slope.mul_(by_gram)
-            by_u[k] = 2 * variances[k] * (by_s @ u[k] - by_s.sum(2, keepdim=True) * u[k])
-        ctx.save_for_backward(by_u, by_variances, 2 * (by_gram @ linear), _diagonal(by_gram).sum(), a)
-        return d * half_logdet + (a * targets).sum() / 2
+        half_logdet = sweep(panels)
+        solved = -multiply(panels, torch.cat([targets, linear], 2))
+        alpha = solved[..., :d]
+        for panel, (a, b) in zip(panels, edges, strict=True):  # each becomes dL/dK
+            panel.baddbmm_(alpha[:, a:b], alpha[:, :b].mT, beta=-d / 2, alpha=-0.5)
+
+        by_u, by_variances = torch.empty_like(u), torch.zeros_like(variances)
+        for k, term in enumerate(terms):
+            for panel, (values, _), (a, _) in zip(panels, term, edges, strict=True):
+                square = (panel[..., a:] * values[..., a:]).sum()
+                by_variances[k] += 2 * torch.dot(panel.flatten(), values.flatten()) - square
+            by_s = [slope.mul_(panel) for panel, (_, slope) in zip(panels, term, strict=True)]
+            pulls = multiply(by_s, nn.functional.pad(u[k], [0, 1], value=1.0))
+            by_u[k] = 2 * variances[k] * (pulls[..., :-1] - pulls[..., -1:] * u[k])
+        by_noise = sum(diagonal(panel).sum() for panel in panels)
+        by_linear = d * solved[..., d:] - alpha @ (alpha.mT @ linear)
+        ctx.save_for_backward(by_u, by_variances, by_linear, by_noise, alpha)
+        return d * half_logdet + (alpha * targets).sum() / 2
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:

@@ -7,7 +7,7 @@ each term's present value, so paths start at the sensor, and each path's noise r
 
 import numpy as np
 import torch
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 from torch import Tensor, nn
 
 from .model import Config
@@ -78,10 +78,16 @@ def _term_variances(residuals: np.ndarray, ages: np.ndarray, longest: int) -> np
     changes = ((residuals[lag:] - residuals[:-lag])[ages[lag:] >= lag] for lag in lags)
     observed = np.stack([_mean_square(change) / 2 for change in changes], 1) + 1e-14
     shapes = 1 - DECAYS[:-1] ** lags[:, None]
-    powers = np.array([nnls(shapes / row[:, None], np.ones(len(lags)))[0] for row in observed])
+    powers = np.array([_fit_variogram(shapes, row) for row in observed])
     powers = np.column_stack([powers, (_mean_square(residuals) - powers.sum(1)).clip(0)])
     powers[:, 0] += 1e-3 * observed[:, 0] + 1e-12 * powers.sum(1)
     return powers
+
+
+def _fit_variogram(shapes: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Weights of the shapes, none negative, with the least relative error."""
+    relative = shapes * (observed.min() / observed)[:, None]
+    return observed.min() * lsq_linear(relative, np.ones(len(observed)), (0, np.inf), "bvls").x.clip(0)
 
 
 def _mean_square(values: np.ndarray) -> np.ndarray:

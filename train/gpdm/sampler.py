@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ..draws import Draws, normal
 from ..recipe import Sampler
 from ..recurrence import Recurrence
-from .conditioning import condition
+from .conditioning import approximate, condition
 from .encoder import Encoder
 from .model import Config, Model
 from .posterior import Posterior, derived
@@ -16,6 +16,7 @@ from .residuals import Residuals
 
 LATENT_BOUND = 30.0  # in standard deviations. Beyond the data a linear kernel's draws grow without limit.
 READING_BOUND = 1e15  # keeps float32 finite
+SHIFT_DOUBT = 0.1**2  # variance of a level outside the training range, over its squared distance from it
 
 
 class Step(nn.Module):
@@ -72,10 +73,11 @@ class Rollout(Sampler):
         self.reach, self.recent, self.latent = config.reach, config.recent, config.latent
         self.second_order, self.driven = config.order == 2, bool(config.controls)
         self.target_count = len(config.targets)
-        self.latent_bound, self.reading_bound = LATENT_BOUND, READING_BOUND
+        self.latent_bound, self.reading_bound, self.shift_doubt = LATENT_BOUND, READING_BOUND, SHIFT_DOUBT
+        targets = [config.channels.index(column) for column in config.targets]
         self.channels, self.targets, self.controls = (
             derived(torch.tensor(columns, dtype=torch.int64))
-            for columns in (config.channels, config.targets, config.controls)
+            for columns in (config.channels, targets, config.controls)
         )
         self.once = derived(torch.zeros(1, dtype=torch.int64))
         self.use(dynamics, observation)
@@ -89,12 +91,7 @@ class Rollout(Sampler):
     ) -> list[Tensor]:
         dynamics, observation = self.dynamics, self.observation
         moving, seeing = dynamics.weights.dtype, observation.weights.dtype
-        history = history[:, -self.reach :]
-        seen = 1.0 - torch.isnan(history).double()
-        history = _zero_missing(history).clamp(-self.reading_bound, self.reading_bound)
-        latents, inferred, root = self.encoder(
-            history.index_select(2, self.channels).flatten(1), seen.index_select(2, self.channels).flatten(1)
-        )
+        inferred, root, expected, doubt = self.infer(history[:, -self.reach :], draws.steps)
 
         # A given state is taken as it is, and owes nothing to the history.
         free = torch.isnan(state).double().unsqueeze(2)
@@ -103,21 +100,19 @@ class Rollout(Sampler):
         start = start.clamp(-self.latent_bound, self.latent_bound).to(moving)
         x = start[:, : self.latent]
         velocity = start[:, self.latent :] if self.second_order else x
-        expected, doubt = self.carry(history, seen, latents, draws.steps)
         expected, doubt = expected * free[:, :1], doubt.unsqueeze(2) * free[:, :1]
 
-        held = normal(draws, 1, self.once, self.target_count)[0].to(seeing)
-        wobble = held * draws.model.to(seeing) * observation.scales
-        offset = held * draws.model.to(seeing) * torch.sqrt(doubt).to(seeing)
-        kicks = (dynamics.scales * self.kick_root.to(moving)) @ normal(draws, 2, draws.steps, self.latent).to(
-            moving
-        )
-        innovations = normal(draws, 3, draws.steps, self.residuals.factors) * draws.noise
-        inputs = [kicks, innovations, expected.to(seeing).permute(2, 0, 1).unsqueeze(3)]
+        # The observation's own error is smooth, so a path draws it once.
+        held = (normal(draws, 1, self.once, self.target_count)[0] * draws.model).to(seeing)
+        wobble, offset = held * observation.scales, held * torch.sqrt(doubt).to(seeing)
+        kicks = normal(draws, 2, draws.steps, self.latent).to(moving)
+        inputs = [
+            (dynamics.scales * self.kick_root.to(moving)) @ kicks,
+            normal(draws, 3, draws.steps, self.residuals.factors) * draws.noise,
+            expected.to(seeing).permute(2, 0, 1).unsqueeze(3),
+        ]
         if self.driven:
-            controls = torch.cat([history[:, -1:].index_select(2, self.controls), _zero_missing(future)], 1)
-            controls = controls.clamp(-self.latent_bound, self.latent_bound).to(moving)
-            inputs.append(torch.cat([controls[:, :-1], controls[:, 1:]], 2).transpose(0, 1).unsqueeze(3))
+            inputs.append(self.control_pairs(history, future).to(moving))
 
         ones = torch.ones_like(x[:, :1])
         floor = dynamics.noise * draws.noise.to(moving)
@@ -125,15 +120,34 @@ class Rollout(Sampler):
         calm = torch.zeros_like(self.residuals.noise_decays * ones.float())
         return self.loop([x, velocity, calm], inputs, shared)[1]
 
-    def carry(self, history: Tensor, seen: Tensor, latents: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
-        """Continue the recent differences between the readings and what their latents explain."""
-        observation = self.observation
+    def infer(self, history: Tensor, steps: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The state and a root of its covariance, then what it leaves unexplained and the variance of that."""
+        window = history.index_select(2, self.channels) if self.driven else history
+        seen = 1.0 - torch.isnan(window).double()
+        window = _zero_missing(window).clamp(-self.reading_bound, self.reading_bound)
+        shift, tame = self.encoder.extent(window, seen)
+        window = window - shift
+        latents, state, root = self.encoder(window.flatten(1), tame.flatten(1))
+
         x = latents.reshape(-1, self.recent, self.latent).transpose(1, 2)
-        x = x.clamp(-self.latent_bound, self.latent_bound).to(observation.weights.dtype)
-        explained = observation.mean(x, torch.ones_like(x[:, :1])).double()
-        readings = history[:, -self.recent :].index_select(2, self.targets).transpose(1, 2)
-        seen = seen[:, -self.recent :].index_select(2, self.targets).transpose(1, 2)
-        return self.residuals((readings - explained) * seen, seen, steps)
+        x = x.clamp(-self.latent_bound, self.latent_bound).to(self.observation.weights.dtype)
+        explained = self.observation.mean(x, torch.ones_like(x[:, :1])).double()
+        # A spike that has passed is forgotten. One in the last row may be the start of a new level.
+        seen = self.of_targets(torch.maximum(tame, seen * (seen - tame)[:, -1:]))
+        expected, doubt = self.residuals((self.of_targets(window) - explained) * seen, seen, steps)
+        shift = self.of_targets(shift)
+        return state, root, expected + shift, doubt + self.shift_doubt * (shift * shift)[:, :, 0]
+
+    def of_targets(self, window: Tensor) -> Tensor:
+        """The recent rows of a window's targets: (batch, targets, recent)."""
+        return window[:, -self.recent :].transpose(1, 2).index_select(1, self.targets)
+
+    def control_pairs(self, history: Tensor, future: Tensor) -> Tensor:
+        """The controls before and after each step, (horizon, batch, 2 controls, 1). A missing one is average."""
+        last, future = history[:, -1:].index_select(2, self.controls), _zero_missing(future)
+        controls = torch.cat([torch.where(torch.isnan(last), future[:, :1], last), future], 1)
+        controls = controls.clamp(-self.latent_bound, self.latent_bound)
+        return torch.cat([controls[:, :-1], controls[:, 1:]], 2).transpose(0, 1).unsqueeze(3)
 
 
 def _zero_missing(values: Tensor) -> Tensor:
@@ -148,11 +162,15 @@ class Gpdm(Rollout):
         self.model = model
         self.register_load_state_dict_post_hook(_derive)
 
+    def through(self, dynamics: Posterior, observation: Posterior) -> Rollout:
+        """This rollout with other posteriors, and without the model."""
+        return Rollout(self.config, self.encoder, self.residuals, self.kick_root, dynamics, observation)
+
     @classmethod
     def blank(cls, config: Config) -> "Gpdm":
         model = Model(config)
         kick_root = torch.eye(config.latent, dtype=torch.float64)
-        placeholders = (condition(data, 1) for data in model.evidence())
+        placeholders = (approximate(data, 1) for data in model.evidence())
         return cls(model, Encoder(config), Residuals(config), kick_root, *placeholders)
 
 

@@ -8,7 +8,7 @@ import torch
 
 from ..dataset import Dataset
 from ..progress import Progress
-from .conditioning import condition
+from .conditioning import approximate, condition
 from .model import Config, Model
 from .optimize import Fitter
 from .options import Options
@@ -82,8 +82,8 @@ class Trial:
         """Fit the encoder and the residual process to a snapshot. `most` bounds the inducing points."""
         config, runs = model.config, self.runs
         moves, sees = model.evidence()
-        dynamics, observation = condition(moves, most), condition(sees, most)
-        encoder = self.windows.fit_encoder(sees.inputs)
+        dynamics, observation = (approximate(it, most) if most else condition(it) for it in (moves, sees))
+        encoder = self.windows.fit_encoder(sees.inputs, model.column_scales()[config.channels])
         explained = observation.means(self.windows.encoded(encoder, sees.inputs)).numpy()
         readings = np.where(runs.missing, np.nan, runs.values)[:, config.targets]
         residuals = fit_residuals(readings - explained, ages(runs.lengths), config)
@@ -95,7 +95,7 @@ class Trial:
 def _redundancy(model: Model) -> float:
     """Rows that tell as much as one independent row: (1 + r) / (1 - r), where residuals correlate by r."""
     sees = model.evidence()[1]
-    errors = (sees.targets - condition(sees, QUICK_POINTS).means(sees.inputs)) / (sees.scales + 1e-12)
+    errors = (sees.targets - approximate(sees, QUICK_POINTS).means(sees.inputs)) / (sees.scales + 1e-12)
     now, before = errors[model.arrivals], errors[model.arrivals - 1]
     r = float((now * before).sum() / (now.norm() * before.norm() + 1e-30))
     return float(np.clip((1 + r) / (1 - r + 1e-9), 1, _MOST_REDUNDANCY))
