@@ -19,7 +19,7 @@ from .stream_history import History
 from .stream_inputs import as_moment, as_plan, as_reading
 from .stream_options import StreamOptions
 from .stream_prediction import Predictor
-from .stream_state import StateFile
+from .stream_state import Parts, StateFile
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +64,8 @@ class Stream:
         self._widths, self._surprise = Widths(len(self.spec.targets)), Surprise(len(self.spec.targets))
         self._file = state if isinstance(state, StateFile | None) else self._open(state)
         self._autosave = autosave
-        if self._file and (saved := self._file.read(self.series)):
-            for name, part in self._parts().items():
-                part.update(saved[name])
+        if self._file:
+            self._file.restore(self.series, self._parts(), self._history.rows)
 
     def update(
         self, row: ArrayLike | Mapping[str, float], time: Any = None, future: ArrayLike | None = None
@@ -93,7 +92,8 @@ class Stream:
             if status != "partial" or ahead is not None or not self._issued.slot == upcoming == slot:
                 self._issued = self._predictor.predict(upcoming)
             if self._file and self._autosave:
-                self._file.write(self.series, self._parts())
+                self._file.write(self.series, self._parts(), history.rows)
+                history.rows.unsaved.clear()
         return self._step(status, slot, score, target)
 
     def forecast(
@@ -111,14 +111,14 @@ class Stream:
 
     def save(self, path: PathLike) -> None:
         """Write the state now, for a later `model.stream(state=path)`."""
-        self._open(path).write(self.series, self._parts())
+        self._open(path).write(self.series, self._parts(), self._history.rows)
 
     def _open(self, path: PathLike) -> StateFile:
         return StateFile(path, self.model, self.options.level)
 
-    def _parts(self) -> dict[str, dict[str, Any]]:
-        """All that changes as readings come. These objects' attributes are the format of a state file."""
-        parts = {name: getattr(self._history, name) for name in ("intake", "cursor", "rows", "plans")}
+    def _parts(self) -> Parts:
+        """All that changes, besides the rows. These objects' attributes are the format of a state file."""
+        parts = {name: getattr(self._history, name) for name in ("intake", "cursor", "plans")}
         parts |= {"widths": self._widths, "surprise": self._surprise, "issued": self._issued}
         return {name: vars(part) for name, part in parts.items()}
 

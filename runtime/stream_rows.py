@@ -13,6 +13,8 @@ class Rows:
     def __init__(self, columns: int) -> None:
         self.slots = np.zeros(0, np.int64)
         self.cells = np.zeros((0, 3, columns))  # each row's values, and its readings' totals and counts
+        self.oldest = 0  # the place that the next row takes, once all are in use
+        self.unsaved: set[int] = set()  # the places that may have changed since the state was written
 
     def __contains__(self, slot: object) -> bool:
         return bool((self.slots == slot).any())
@@ -20,12 +22,9 @@ class Rows:
     def row(self, slot: int, capacity: int) -> np.ndarray:
         """A view of one row's cells. A row that is not there yet is made, in place of the oldest."""
         found = np.flatnonzero(self.slots == slot)
-        if len(found):
-            return self.cells[found[0]]
-        self.slots = np.append(self.slots[1 - capacity :], slot)
-        self.cells = np.concatenate([self.cells[1 - capacity :], np.zeros((1, *self.cells.shape[1:]))])
-        self.cells[-1, 0] = np.nan
-        return self.cells[-1]
+        place = int(found[0]) if len(found) else self._begin(slot, capacity)
+        self.unsaved.add(place)
+        return self.cells[place]
 
     def cut(self, first: int, count: int, zeros: bool) -> np.ndarray:
         """(count, columns). Rows that are not held are NaN, or with `zeros` 0 if they follow one that is."""
@@ -39,6 +38,15 @@ class Rows:
         """The latest row before a slot that has a value in any of the columns."""
         slots = self.slots[(self.slots < before) & ~np.isnan(self.cells[:, 0, columns]).all(1)]
         return int(slots.max()) if len(slots) else None
+
+    def _begin(self, slot: int, capacity: int) -> int:
+        if (place := len(self.slots)) < capacity:
+            self.slots = np.append(self.slots, slot)
+            self.cells = np.concatenate([self.cells, np.empty((1, *self.cells.shape[1:]))])
+        else:
+            place, self.oldest = self.oldest, (self.oldest + 1) % capacity
+        self.slots[place], self.cells[place] = slot, [[np.nan], [0.0], [0.0]]
+        return place
 
 
 class Plans:

@@ -245,6 +245,26 @@ def test_a_stream_resumes_exactly_and_a_replay_is_harmless(tmp_path):
     assert again[-9:] == expected[-9:]
 
 
+def test_a_reading_writes_only_the_rows_that_it_changed(tmp_path):
+    model, path = stand_in(), tmp_path / "state"
+    steady = model.stream()
+    feed(steady, range(0, 600, 2))  # more rows than it holds
+    steady.save(path)
+    for hour in (600, 597, 600.1, 603):
+        stream = model.stream(state=path)
+        assert records(feed(stream, [hour])) == records(feed(steady, [hour]))
+        assert stream._file._database.total_changes == 2
+    np.testing.assert_equal(history(model.stream(state=path)), history(steady))
+
+
+def test_two_streams_on_one_file_do_not_mix_their_rows(tmp_path):
+    first, second = (stand_in().stream(state=tmp_path / "state") for _ in range(2))
+    feed(first, range(3))
+    feed(second, range(10, 15))
+    feed(first, [3])
+    np.testing.assert_equal(history(stand_in().stream(state=tmp_path / "state")), history(first))
+
+
 def test_a_replay_with_many_gaps_is_harmless():
     stream, hours = stand_in().stream(), np.cumsum(np.tile([1, 1, 20], 200)).tolist()
     feed(stream, hours)
@@ -279,7 +299,7 @@ def test_the_state_has_the_fields_of_format_1(tmp_path):
     assert {name: " ".join(sorted(part)) for name, part in json.loads(state).items()} == {
         "intake": "clock moments spans values",
         "cursor": "before behind left open readings slot",
-        "rows": "cells slots",
+        "rows": "count oldest",
         "plans": "keys values",
         "widths": "log_factor usual",
         "surprise": "count drift edge excess usual",
@@ -301,6 +321,8 @@ def change(path, statement):
             lambda path: path.write_bytes(path.read_bytes().replace(b'"readings":3', b'"readings":4')),
             "checksum",
         ),
+        (lambda path: change(path, "UPDATE rows SET content = zeroblob(32) WHERE place = 1"), "checksum"),
+        (lambda path: change(path, "DELETE FROM rows WHERE place = 1"), "rows are missing"),
         (lambda path: change(path, "PRAGMA application_id = 0"), "another program"),
         (lambda path: change(path, "PRAGMA user_version = 99"), "format version 99"),
         (lambda path: path.unlink() or stand_in(window=9).stream(state=path), "another model"),
@@ -319,7 +341,7 @@ def test_a_state_that_does_not_fit_is_refused_and_kept(tmp_path, spoil, message)
 
 def test_a_full_disk_keeps_the_last_state(tmp_path):
     stream, done = stand_in().stream(state=tmp_path / "state"), []
-    stream._file._database.execute("PRAGMA max_page_count = 5")
+    stream._file._database.execute("PRAGMA max_page_count = 7")
     with pytest.raises(RollcastError, match="disk is full"):
         for hour in range(500):
             done += feed(stream, [hour])
