@@ -1,5 +1,6 @@
 """The fewest inducing points, and the narrowest floats, that stay close to the exact float64 posteriors."""
 
+import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,6 @@ from .sampler import Gpdm
 TOLERANCE = 0.05  # of the predictive standard deviation, for the mean and for that deviation
 ROUNDING = 1e-4  # most that float32 may move any of the probe's rollouts, as a share of its spread
 _AIM = 0.8 * TOLERANCE  # other rollouts visit other states
-_SIZES = (8, 12, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 448, 512)
 _JITTERS = (1e-4, 1e-6)
 _MARGIN = 1e-6  # by which float32 raises the prior variance
 _ROUGH_POINTS = 256
@@ -91,14 +91,14 @@ class _Search:
         errors = {"error_visited": self.near.error(posterior), "error_far": self.far.error(posterior)}
         return describe(posterior, self.data) | {name: round(it, 4) for name, it in errors.items()}
 
-    def _smallest(self, projection: Projection, most: float = _SIZES[-1]) -> Parts | None:
+    def _smallest(self, projection: Projection, most: float = math.inf) -> Parts | None:
         """The fewest inducing points that pass, and then the fewest rows of the root."""
 
         def passes(centres: Tensor, weights: Tensor, root: Tensor) -> bool:
             return self.near.error(Posterior(self.data, centres, weights, root)) <= _AIM
 
-        largest = min(len(projection.centres), int(most))
-        sizes = [*(size for size in _SIZES if size < largest), largest]
+        largest = int(min(len(projection.centres), most))
+        sizes = [*range(8, largest, 8), largest]
         at = bisect_left(sizes, True, key=lambda size: passes(*projection.solve(size)))
         if at == len(sizes):
             return None

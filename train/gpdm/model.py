@@ -13,6 +13,8 @@ from .runs import ages
 NOISE_FLOOR = 1e-4
 # Dynamics rougher than this cost so much a row. Smooth ones forecast as well, and need few inducing points.
 FREE_ROUGHNESS, ROUGHNESS_COST = 0.3, 0.1
+# Rows whose noise is correlated count as fewer. Latents average over channels, and inherit only so much of that.
+MOST_LATENT_REDUNDANCY = 3.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,7 +117,9 @@ class Model(nn.Module):
         """That of the dynamics, and that of the observation of the targets."""
         latents, moves, sees, targets = self.latents(), self.dynamics, self.observation, self.config.targets
         scales, readings = self.column_scales()[targets], self.values[:, targets]
+        redundancy = self.redundancy.item()
+        inherited = min(redundancy, MOST_LATENT_REDUNDANCY)
         return (
-            Evidence(moves.kernel, moves.noise(), 1.0, moves.scales(), *self.transitions(latents)),
-            Evidence(sees.kernel, sees.noise(), self.redundancy.item(), scales, latents, readings),
+            Evidence(moves.kernel, moves.noise(), inherited, moves.scales(), *self.transitions(latents)),
+            Evidence(sees.kernel, sees.noise(), redundancy, scales, latents, readings),
         )

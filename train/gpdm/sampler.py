@@ -72,7 +72,7 @@ class Rollout(Sampler):
         self.kick_root = nn.Buffer(kick_root)  # gives the latent steps their correlation
         self.reach, self.recent, self.latent = config.reach, config.recent, config.latent
         self.second_order, self.driven = config.order == 2, bool(config.controls)
-        self.target_count = len(config.targets)
+        self.target_count, self.start_draws = len(config.targets), encoder.factors + 2 * config.state_size
         self.latent_bound, self.reading_bound, self.shift_doubt = LATENT_BOUND, READING_BOUND, SHIFT_DOUBT
         targets = [config.channels.index(column) for column in config.targets]
         self.channels, self.targets, self.controls = (
@@ -90,12 +90,16 @@ class Rollout(Sampler):
         self, history: Tensor, end: Tensor, future: Tensor, state: Tensor, draws: Draws
     ) -> list[Tensor]:
         dynamics, observation = self.dynamics, self.observation
-        moving, seeing = dynamics.weights.dtype, observation.weights.dtype
+        moving, seeing = dynamics.matrix.dtype, observation.matrix.dtype
         inferred, root, expected, doubt = self.infer(history[:, -self.reach :], draws.steps)
+
+        once = normal(draws, 0, self.once, self.start_draws + self.target_count)[0] * draws.model
+        start, held = once.split([self.start_draws, self.target_count], 1)
+        each_step = normal(draws, 1, draws.steps, self.latent + self.residuals.factors)
+        kicks, innovations = each_step.split([self.latent, self.residuals.factors], 2)
 
         # A given state is taken as it is, and owes nothing to the history.
         free = torch.isnan(state).double().unsqueeze(2)
-        start = normal(draws, 0, self.once, self.encoder.factors + 2 * self.state_size)[0] * draws.model
         start = _zero_missing(state).unsqueeze(2) + free * (inferred.unsqueeze(2) + root @ start.double())
         start = start.clamp(-self.latent_bound, self.latent_bound).to(moving)
         x = start[:, : self.latent]
@@ -103,12 +107,11 @@ class Rollout(Sampler):
         expected, doubt = expected * free[:, :1], doubt.unsqueeze(2) * free[:, :1]
 
         # The observation's own error is smooth, so a path draws it once.
-        held = (normal(draws, 1, self.once, self.target_count)[0] * draws.model).to(seeing)
+        held = held.to(seeing)
         wobble, offset = held * observation.scales, held * torch.sqrt(doubt).to(seeing)
-        kicks = normal(draws, 2, draws.steps, self.latent).to(moving)
         inputs = [
-            (dynamics.scales * self.kick_root.to(moving)) @ kicks,
-            normal(draws, 3, draws.steps, self.residuals.factors) * draws.noise,
+            (dynamics.scales * self.kick_root.to(moving)) @ kicks.to(moving),
+            innovations * draws.noise,
             expected.to(seeing).permute(2, 0, 1).unsqueeze(3),
         ]
         if self.driven:
@@ -130,7 +133,7 @@ class Rollout(Sampler):
         latents, state, root = self.encoder(window.flatten(1), tame.flatten(1))
 
         x = latents.reshape(-1, self.recent, self.latent).transpose(1, 2)
-        x = x.clamp(-self.latent_bound, self.latent_bound).to(self.observation.weights.dtype)
+        x = x.clamp(-self.latent_bound, self.latent_bound).to(self.observation.matrix.dtype)
         explained = self.observation.mean(x, torch.ones_like(x[:, :1])).double()
         # A spike that has passed is forgotten. One in the last row may be the start of a new level.
         seen = self.of_targets(torch.maximum(tame, seen * (seen - tame)[:, -1:]))
