@@ -7,7 +7,7 @@ from string import ascii_uppercase, digits
 
 import onnx
 import onnx_ir as ir
-from onnx_ir.passes.common import RemoveUnusedNodesPass
+from onnx_ir.passes.common import RemoveUnusedNodesPass, ShapeInferencePass
 
 from rollcast.runtime.onnx_engine import ort
 
@@ -17,7 +17,7 @@ _IR_VERSION = 8
 
 
 def tidy(model: ir.Model) -> ir.Model:
-    """Fold constants and drop repeated or dead nodes, with the passes that onnxruntime runs for any provider."""
+    """Fold constants and drop repeated or dead nodes, with onnxruntime's passes for any provider."""
     _drop_zero_states(model)
     shorten_names(model)
     options = ort.SessionOptions()
@@ -30,6 +30,7 @@ def tidy(model: ir.Model) -> ir.Model:
     for domain in set(model.opset_imports) - {""}:
         del model.opset_imports[domain]
     model.ir_version = _IR_VERSION
+    _shield_transposes(model)
     return model
 
 
@@ -44,8 +45,22 @@ def _drop_zero_states(model: ir.Model) -> None:
     RemoveUnusedNodesPass()(model)
 
 
+def _shield_transposes(model: ir.Model) -> None:
+    """onnxruntime 1.24 fuses a Transpose into the next MatMul, and has no float64 kernel for the result."""
+    ShapeInferencePass(check_type=False, strict_mode=False, data_prop=False)(model)
+    for node in model.graph.all_nodes():
+        for value in node.inputs if node.op_type == "MatMul" else ():
+            source = value.producer() if value and value.dtype == ir.DataType.DOUBLE else None
+            if source and source.op_type == "Cast" and source.inputs[0]:
+                source = source.inputs[0].producer()
+            if source and source.op_type == "Transpose":
+                axes = "".join("abcdef"[axis] for axis in source.attributes.pop("perm").as_ints())
+                source.op_type = "Einsum"
+                source.attributes.add(ir.AttrString("equation", f"{''.join(sorted(axes))}->{axes}"))
+
+
 def shorten_names(model: ir.Model) -> None:
-    """Give the inner values the shortest names, and drop the names and notes that hold module paths and source lines."""
+    """Give inner values the shortest names, and drop the notes that hold module paths and source lines."""
     public = {*model.graph.inputs, *model.graph.outputs}
     values = []
     for graph in model.graphs():
