@@ -31,6 +31,8 @@ def onnx(path: str, device: str) -> Callable[[], object]:
 
     options, provider = ort.SessionOptions(), f"{device.upper()}ExecutionProvider"
     options.intra_op_num_threads, options.log_severity_level = 1, 3
+    if device == "cuda":
+        ort.preload_dlls()
     session = ort.InferenceSession(path, options, [provider])
     if provider not in session.get_providers():
         raise RuntimeError(f"{provider} did not start")

@@ -32,7 +32,7 @@ def footprint_table(routes: list[Route]) -> Iterator[str]:
         peaks[route] = int(subprocess.check_output(command, env=env).split()[-1]) / 1024
 
     routes = [route for route in routes if route.requires]
-    times = best_times([partial(start, route) for route in routes], seconds=0.5, rounds=3)
+    times = best_times([partial(start, route) for route in routes], seconds=0.5, rounds=2)
     for route, seconds in zip(routes, times, strict=True):
         size = installed_mb(route.requires)
         yield f"| {route.case} | {route.name} | {seconds:.2f} | {peaks[route]:.0f} | {size:,.0f} |"
