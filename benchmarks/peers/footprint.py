@@ -34,7 +34,7 @@ def footprint_table(routes: list[Route]) -> Iterator[str]:
     routes = [route for route in routes if route.requires]
     times = best_times([partial(start, route) for route in routes], seconds=0.5, rounds=2)
     for route, seconds in zip(routes, times, strict=True):
-        size = installed_mb(route.requires)
+        size = installed_mb(route.requires.split())
         yield f"| {route.case} | {route.name} | {seconds:.2f} | {peaks[route]:.0f} | {size:,.0f} |"
 
 
@@ -61,4 +61,4 @@ def _closure(requirements: Iterable[str]) -> list[Distribution]:
 
 def _installed(name: str) -> Distribution:
     """With the `gpu` extra, onnxruntime goes by another name."""
-    return next(Distribution.discover(name=name), None) or distribution(f"{name}-gpu")
+    return next(iter(Distribution.discover(name=name)), None) or distribution(f"{name}-gpu")

@@ -1,7 +1,7 @@
 """The ways to get 100 paths from each library, as saved models that any process can open."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from ..tasks import DATA
 from . import darts_models, deepar, deployed, gaussian_process, latent_rollout
 
 _COMPONENTS = 4
+_TORCH = "torch numpy"
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Route:
     name: str
     open: Callable[..., Callable[[], Any]]  # returns the call that forecasts
     arguments: tuple[str | int, ...]
-    requires: tuple[str, ...] = ()  # what a device must install; left out where the footprint is not measured
+    requires: str = ""  # the packages that a device must install, if the footprint is measured
 
 
 def prepare_routes(folder: Path, device: str) -> list[Route]:
@@ -36,26 +37,17 @@ def _lstm_routes(folder: Path, device: str) -> list[Route]:
     darts_models.save(darts)
     for series, case in (1, "LSTM, 24 steps"), (64, "LSTM, 24 steps, 64 series"):
         deepar.save(saved := folder / f"deepar{series}", series, device)
-        entries: list[tuple[str, Any, tuple, tuple]] = [
-            ("rollcast `forecast`", deployed.rollcast, (str(ours), series, device), ("rollcast[cpu]",)),
-            ("DeepAR `predict`", deepar.predicting, (str(saved), series, device), ("gluonts[torch]",)),
-            ("DeepAR's network, traced", deployed.torchscript, (f"{saved}.pt", device), ("torch", "numpy")),
-            ("DeepAR's network on onnxruntime", deployed.onnx, (f"{saved}.onnx", device), ("onnxruntime",)),
-            (
-                "Darts LSTM `predict`",
-                darts_models.predicting,
-                (str(darts), series, device),
-                ("darts[torch]",),
-            ),
-            # Darts' own ONNX export cannot feed samples back, so its fastest route is a loop written by hand.
-            (
-                "Darts' LSTM, unrolled by hand on onnxruntime",
-                lstm_baselines.hand_unrolled,
-                (series, device),
-                (),
-            ),
+        size = series, device
+        # Darts' own ONNX export cannot feed samples back, so its fastest route is a loop written by hand.
+        found = [
+            Route(case, "rollcast `forecast`", deployed.rollcast, (str(ours), *size), "rollcast[cpu]"),
+            Route(case, "DeepAR `predict`", deepar.predicting, (str(saved), *size), "gluonts[torch]"),
+            Route(case, "DeepAR's network, traced", deployed.torchscript, (f"{saved}.pt", device), _TORCH),
+            Route(case, "DeepAR's network, ONNX", deployed.onnx, (f"{saved}.onnx", device), "onnxruntime"),
+            Route(case, "Darts LSTM `predict`", darts_models.predicting, (str(darts), *size), "darts[torch]"),
+            Route(case, "Darts' LSTM unrolled by hand, ONNX", lstm_baselines.hand_unrolled, size),
         ]
-        routes += [Route(case, *entry, requires if series == 1 else ()) for *entry, requires in entries]
+        routes += found if series == 1 else [replace(route, requires="") for route in found]
     return routes
 
 
@@ -69,7 +61,7 @@ def _gpdm_routes(folder: Path, device: str) -> list[Route]:
     gaussian_process.save(theirs, task.training, task.histories[0], _COMPONENTS, device)
     request = str(theirs), task.horizon
     return [
-        Route(case, "rollcast `forecast`", deployed.rollcast, (str(ours), 1, device), ("rollcast[cpu]",)),
-        Route(case, "GPyTorch with LOVE", gaussian_process.predicting, (*request, device), ("gpytorch",)),
-        Route(case, "GPyTorch with LOVE, traced", latent_rollout.traced, request, ("torch", "numpy")),
+        Route(case, "rollcast `forecast`", deployed.rollcast, (str(ours), 1, device), "rollcast[cpu]"),
+        Route(case, "GPyTorch with LOVE", gaussian_process.predicting, (*request, device), "gpytorch"),
+        Route(case, "GPyTorch with LOVE, traced", latent_rollout.traced, request, _TORCH),
     ]
