@@ -21,7 +21,7 @@ def exact_rollout(
     paths: int = 100,
     device: str = "cpu",
 ) -> Callable[[], Tensor]:
-    """A second-order rollout on exact float64 RBF processes: paths batched, inverse Cholesky factors precomputed.
+    """A second-order rollout on exact float64 RBF processes: paths batched, inverse factors precomputed.
 
     It starts from a given state, so it does none of our search, calibration or checks.
     """

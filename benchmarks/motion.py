@@ -1,16 +1,16 @@
 """The GPDM's accuracy tasks, scored on 100 paths from the exported file, beside a ridge VAR(2).
 
-Run `python -m benchmarks.motion DATA_FOLDER`. The walks are from mocap.cs.cmu.edu, created with funding from
+Run `python -m benchmarks.motion`. The walks are from mocap.cs.cmu.edu, created with funding from
 NSF EIA-0196217. `waves` is the simulated data of Ziyang Zhang's reference script.
 """
 
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import click
 import numpy as np
 import pandas as pd
 
@@ -19,6 +19,8 @@ from rollcast.export import export
 from rollcast.runtime import load
 from rollcast.runtime.model import Model
 from rollcast.train import train
+
+from .tasks import DATA
 
 RIDGES = (0.01, 0.1, 1.0, 10.0, 100.0)
 
@@ -53,9 +55,13 @@ def waves() -> Task:
     return Task("waves", [f"y{k}" for k in range(1, 6)], list(rows[:, :200]), rows[:, :200], rows[:, 200:])
 
 
+def walks_path(data_dir: Path, subject: int) -> Path:
+    return Path(data_dir) / f"cmu_walk_subject{subject}.csv"
+
+
 def walks(data_dir: Path, subject: int) -> Task:
     """Every fourth frame, without root positions and constant channels. The last 3 walks are the test."""
-    table = pd.read_csv(Path(data_dir) / f"cmu_walk_subject{subject}.csv", dtype={"sequence": str})
+    table = pd.read_csv(walks_path(data_dir, subject), dtype={"sequence": str})
     angles = table.columns.drop(["sequence", "frame", "root_tx", "root_ty", "root_tz"])
     columns = [name for name in angles if table[name].std() > 1e-6]
     sequences = [walk[columns].to_numpy()[::4] for _, walk in table.groupby("sequence")]
@@ -101,18 +107,50 @@ def ridge_var2(task: Task, ridge: float) -> float:
     return _rmse(np.stack(path[2:], 1) * spread + centre - task.truth)
 
 
-def run(task: Task, seed: int = 0) -> dict[str, float]:
+def run(task: Task, seed: int = 0, device: str = "cpu") -> dict[str, float]:
     """Our scores with default settings, and the VAR's at whichever ridge suits the test rows best."""
     with tempfile.TemporaryDirectory() as folder:
-        model, seconds = exported(task, Path(folder), seed=seed)
+        model, seconds = exported(task, Path(folder), seed=seed, device=device)
+        scores = score(task, load(str(model.source), device), seed)
     baseline = min(ridge_var2(task, ridge) for ridge in RIDGES)
-    return score(task, model, seed) | {"training_seconds": seconds, "ridge_var2_rmse": baseline}
+    return scores | {"training_seconds": seconds, "ridge_var2_rmse": baseline}
 
 
 def _rmse(errors: np.ndarray) -> float:
     return float(np.sqrt(np.mean(errors**2)))
 
 
+_COLUMNS = {
+    "rmse": "RMSE",
+    "ridge_var2_rmse": "Ridge VAR(2)",
+    "crps": "CRPS",
+    "coverage": "Coverage",
+    "first_step_rmse": "First step",
+    "first_step_rmse_of_repeating": "Repeating the last reading",
+    "training_seconds": "Training, s",
+}
+
+
+def _cell(values: list[float]) -> str:
+    """The first seed's figure, with the range over the seeds if there is one."""
+    first, low, high = (f"{value:.3g}" for value in (values[0], min(values), max(values)))
+    return first if low == high else f"{first} ({low} to {high})"
+
+
+@click.command()
+@click.option("--seeds", default=3, show_default=True, type=click.IntRange(1))
+@click.option("--device", default="cpu")
+def main(seeds: int, device: str) -> None:
+    print(f"| Task | {' | '.join(_COLUMNS.values())} |\n|{'---|' * (1 + len(_COLUMNS))}")
+    for subject in None, 35, 16:
+        if subject and not (path := walks_path(DATA, subject)).exists():
+            print(f"| walk-{subject} | not run: {path} is missing {'| ' * (len(_COLUMNS) - 1)}|")
+            continue
+        task = walks(DATA, subject) if subject else waves()
+        runs = [run(task, seed, device) for seed in range(seeds)]
+        cells = (_cell([scores[name] for scores in runs]) for name in _COLUMNS)
+        print(f"| {task.name} | {' | '.join(cells)} |", flush=True)
+
+
 if __name__ == "__main__":
-    tasks = [waves(), *(walks(Path(folder), subject) for folder in sys.argv[1:2] for subject in (35, 16))]
-    print(pd.DataFrame({task.name: run(task) for task in tasks}).round(3))
+    main()

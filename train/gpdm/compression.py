@@ -49,7 +49,7 @@ def compress(gpdm: Gpdm) -> list[Choice]:
 @torch.no_grad()
 def quick_posteriors(gpdm: Gpdm) -> list[Posterior]:
     """For calibration, which draws many paths: within the tolerance if a few hundred points can be."""
-    return [search.smallest() or search.rough for search in _searches(gpdm)]
+    return [search.smallest(_ROUGH_POINTS) or search.rough for search in _searches(gpdm)]
 
 
 def describe(posterior: Posterior, data: Evidence) -> dict[str, Any]:
@@ -68,8 +68,8 @@ class _Search:
         centre = self.data.inputs.mean(0)
         self.near, self.far = (Probe(self.exact, it) for it in (states, centre + 3 * (states[::8] - centre)))
 
-    def smallest(self) -> Posterior | None:
-        parts = self._smallest(self.projection)
+    def smallest(self, most: float = math.inf) -> Posterior | None:
+        parts = self._smallest(self.projection, most)
         return parts and Posterior(self.data, *parts)
 
     def narrower(self, smallest: Posterior) -> list[tuple[Posterior, Posterior]]:

@@ -67,7 +67,7 @@ class Encoder(nn.Module):
         self.eye = nn.Buffer(torch.eye(size, dtype=torch.float64), persistent=False)
 
     def forward(self, window: Tensor, seen: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """window, seen: (batch, reach * channels), both zero where missing.
+        """window, seen: (batch, reach * channels), with `seen` zero where a value is missing.
 
         Returns the latents of the recent rows, (batch, recent * latent), the state, (batch, state), and a
         root of its covariance, (batch, state, factors + 2 state).

@@ -27,6 +27,7 @@ _MOST_ROWS = 40_000  # choices are made on so many; with more, all rows keep the
 
 class Scored(NamedTuple):
     error: float
+    shape: Shape
     trial: Trial
     model: Model
 
@@ -35,40 +36,39 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Gpdm:
     runs = cut_runs(data.fitting, data.targets, data.known, _MOST_ROWS)
     block = options.block or int(np.clip(len(runs.values) // 10, *_BLOCKS))
 
-    def scored(trial: Trial) -> Scored:
+    def scored(shape: Shape, trial: Trial | None = None) -> Scored:
+        trial = trial or Trial.afresh(runs, data, shape, options, progress)
         model = trial.snapshot()
-        e = Scored(held_out_error(trial.assemble(model, QUICK_POINTS), data), trial, model)
-        return e
+        return Scored(held_out_error(trial.assemble(model, QUICK_POINTS), data), shape, trial, model)
 
-    best = scored(Trial(runs, data, Shape(1, options.latent or _LATENTS[0], block), options, progress))
+    best = scored(Shape(1, options.latent or _LATENTS[0], block))
     changes = _changes(runs, data, options, block)
     for k in progress.steps("choosing sizes", len(changes)):
         change, share = changes[k]
-        rival = scored(Trial(runs, data, replace(best.trial.shape, **change), options, progress))
+        rival = scored(replace(best.shape, **change))
         best = rival if rival.error < share * best.error else best
 
-    trial, stages = best.trial, _stages(data, options)
+    # Held-out rows continue the fitted ones, and so understate what moved latents gain on a new series.
+    trial, stages, share = best.trial, _stages(data, options), 1.03 if len(data.starts) > 1 else 1.0
     for k in progress.steps("moving latents", len(stages)):
         trial.advance(stages[k])
-        rival = scored(trial)
-        # Held-out rows continue the fitted ones, and so understate what moved latents gain on new series.
-        if rival.error > 1.03 * best.error and options.iterations is None:
+        rival = scored(best.shape, trial)
+        if rival.error > share * best.error and options.iterations is None:
             break
         best = rival
     for step, loss in enumerate(trial.fitter.losses):
         progress.record("training", step + 1, loss)
 
-    gpdm = trial.assemble(best.model)
+    gpdm = trial.assemble(best.model, QUICK_POINTS)
     gpdm.use(*quick_posteriors(gpdm))
     return gpdm
 
 
 def extend(gpdm: Gpdm, data: Dataset, options: Options, progress: Progress) -> Gpdm:
-    """Fit again to all rows, with the choices that the held-out rows made."""
-    config, runs = gpdm.config, cut_runs(data.whole, data.targets, data.known)
-    for _ in progress.steps("fitting all rows", 1):
-        trial = Trial(runs, data, Shape(config.span, config.latent, config.block), options, progress)
-        trial.advance(config.iterations)
+    """Take in all rows. A fresh start could end at a solution that the calibration does not suit."""
+    for _ in progress.steps("taking in all rows", 1):
+        trial = Trial.continuing(gpdm, cut_runs(data.whole, data.targets, data.known), options, progress)
+        trial.advance(gpdm.config.iterations)
         if not progress.stopped:
             return trial.assemble(trial.snapshot())
     return gpdm

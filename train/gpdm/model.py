@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +14,7 @@ from .runs import ages
 NOISE_FLOOR = 1e-4
 # Dynamics rougher than this cost so much a row. Smooth ones forecast as well, and need few inducing points.
 FREE_ROUGHNESS, ROUGHNESS_COST = 0.3, 0.1
-# Rows whose noise is correlated count as fewer. Latents average over channels, and inherit only so much of that.
+# Rows whose noise is correlated count as fewer. Latents average over channels, and inherit only this much.
 MOST_LATENT_REDUNDANCY = 3.0
 
 
@@ -32,8 +33,7 @@ class Config:
     observation_kernel: str
     balance: float
     block: int
-    span: int = 1  # rows of the delay embedding that started the latents
-    iterations: int = 0  # that moved them
+    iterations: int = 0  # that moved the latents
     horizon: int = 1
     window: int = 1
     reach: int = 1  # the rows of the window that the encoder reads
@@ -65,6 +65,12 @@ class Model(nn.Module):
         width = config.state_size + 2 * len(config.controls)
         self.dynamics = Process(config.dynamics_kernel, width, config.latent)
         self.observation = Process(config.observation_kernel, config.latent, len(config.varying))
+
+    def holding(self, values: np.ndarray, latents: np.ndarray) -> "Model":
+        """values: (rows, columns), complete; latents: (rows, latent)."""
+        self.values.copy_(torch.from_numpy(values))
+        self.points.data.copy_(torch.from_numpy(latents))
+        return self
 
     def latents(self) -> Tensor:
         """The points at zero mean and unit variance. Left free, they would shrink to please the dynamics."""

@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..progress import Progress
-from .model import Config, Model
+from .model import Model
 from .options import Options
 
 SETTLING_STEPS = 25  # on the kernels alone, before the latents move
@@ -20,21 +19,19 @@ class _Stopped(Exception):
     pass
 
 
+@torch.no_grad()
+def start_kernels(model: Model) -> None:
+    """Set length scales and output scales from the spread of the starting latents and of the readings."""
+    inputs, targets = model.transitions(model.latents())
+    model.dynamics.kernel.lengthscales.assign(2 * _spread(inputs))
+    model.dynamics.scales.assign(_spread(targets))
+    model.observation.scales.assign(_spread(model.values[:, model.config.varying]))
+    model.step_variance = _spread(model.latents().diff(dim=0)[model.arrivals - 1]) ** 2
+
+
 class Fitter:
-    def __init__(
-        self, config: Config, values: np.ndarray, latents: np.ndarray, options: Options, progress: Progress
-    ) -> None:
-        self.options, self.progress = options, progress
-        self.model = model = Model(config)
-        model.values.copy_(torch.from_numpy(values))
-        model.points.data.copy_(torch.from_numpy(latents))
-        model.to(options.device)
-        with torch.no_grad():
-            inputs, targets = model.transitions(model.latents())
-            model.dynamics.kernel.lengthscales.assign(2 * _spread(inputs))
-            model.dynamics.scales.assign(_spread(targets))
-            model.observation.scales.assign(_spread(model.values[:, config.varying]))
-            model.step_variance = _spread(model.latents().diff(dim=0)[model.arrivals - 1]) ** 2
+    def __init__(self, model: Model, options: Options, progress: Progress) -> None:
+        self.model, self.options, self.progress = model.to(options.device), options, progress
         self.moving = self._optimizer(list(model.parameters()))
         self.losses: list[float] = []
 

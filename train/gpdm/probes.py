@@ -63,7 +63,7 @@ def visited_states(gpdm: Gpdm, rollout: Rollout) -> tuple[Tensor, Tensor]:
 
 
 class RoundingProbe:
-    """Short rollouts, from training windows and from ones with their columns scrambled, as a file's self-test has."""
+    """Short rollouts from training windows. Half have columns flipped, to be as odd as a self-test's."""
 
     def __init__(self, gpdm: Gpdm) -> None:
         self.starts = starts = Starts(gpdm, 16, 9)

@@ -53,8 +53,8 @@ def cut_runs(
     lengths = [len(piece) for piece in pieces]
     if sum(lengths) < FEWEST_ROWS:
         raise RollcastError(
-            f"too few rows to train a GPDM: it needs {FEWEST_ROWS} to fit on, in runs of {SHORTEST_RUN} or more, "
-            f"and has {sum(lengths)}; give more data, or resample to close the gaps"
+            f"too few rows to train a GPDM: it needs {FEWEST_ROWS} to fit on, in runs of {SHORTEST_RUN} "
+            f"or more, and has {sum(lengths)}; give more data, or resample to close the gaps"
         )
     values = _fill(np.concatenate([_bridge(piece) for piece in pieces]))
     levels = _levels(values, np.repeat(owners, lengths))

@@ -124,7 +124,7 @@ class Rollout(Sampler):
         return self.loop([x, velocity, calm], inputs, shared)[1]
 
     def infer(self, history: Tensor, steps: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The state and a root of its covariance, then what it leaves unexplained and the variance of that."""
+        """The state and a root of its covariance; then the readings' expected residuals and their doubt."""
         window = history.index_select(2, self.channels) if self.driven else history
         seen = 1.0 - torch.isnan(window).double()
         window = _zero_missing(window).clamp(-self.reading_bound, self.reading_bound)
@@ -146,7 +146,7 @@ class Rollout(Sampler):
         return window[:, -self.recent :].transpose(1, 2).index_select(1, self.targets)
 
     def control_pairs(self, history: Tensor, future: Tensor) -> Tensor:
-        """The controls before and after each step, (horizon, batch, 2 controls, 1). A missing one is average."""
+        """The controls before and after each step, (horizon, batch, 2 controls, 1). Missing means average."""
         last, future = history[:, -1:].index_select(2, self.controls), _zero_missing(future)
         controls = torch.cat([torch.where(torch.isnan(last), future[:, :1], last), future], 1)
         controls = controls.clamp(-self.latent_bound, self.latent_bound)
@@ -171,7 +171,7 @@ class Gpdm(Rollout):
 
     @classmethod
     def blank(cls, config: Config) -> "Gpdm":
-        model = Model(config)
+        model = Model(config).requires_grad_(False)
         kick_root = torch.eye(config.latent, dtype=torch.float64)
         placeholders = (approximate(data, 1) for data in model.evidence())
         return cls(model, Encoder(config), Residuals(config), kick_root, *placeholders)

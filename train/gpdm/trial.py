@@ -1,4 +1,4 @@
-"""One candidate model: its start by PCA, its fit, and the sampler that is built around it."""
+"""One candidate model: its start, its fit, and the sampler that is built around it."""
 
 import copy
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from ..dataset import Dataset
 from ..progress import Progress
 from .conditioning import approximate, condition
 from .model import Config, Model
-from .optimize import Fitter
+from .optimize import Fitter, start_kernels
 from .options import Options
 from .residuals import correlation_root, fit_residuals
 from .runs import Runs, ages, principal_latents
@@ -28,20 +28,25 @@ _MOST_REDUNDANCY = 10
 class Shape:
     """The sizes that held-out rows can choose."""
 
-    span: int
+    span: int  # rows of the delay embedding that starts the latents
     latent: int
     block: int
 
 
 class Trial:
-    def __init__(self, runs: Runs, data: Dataset, shape: Shape, options: Options, progress: Progress) -> None:
+    def __init__(self, runs: Runs, windows: Windows, fitter: Fitter) -> None:
+        self.runs, self.windows, self.fitter, self.config = runs, windows, fitter, fitter.model.config
+
+    @classmethod
+    def afresh(cls, runs: Runs, data: Dataset, shape: Shape, options: Options, progress: Progress) -> "Trial":
+        """Latents from PCA, with kernels fitted to them."""
         motion, columns = runs.motion, range(runs.values.shape[1])
         channels = [column for column in columns if column not in data.known]
         varying = [column for column in channels if motion[:, column].std() > 1e-9] or channels
         latents = principal_latents(motion[:, varying], runs.lengths, shape.span, shape.latent)
         window = int(options.window or max(_SHORTEST_WINDOW, shape.span))
         reach = max(1, min(window, runs.longest_window, _ENCODED_VALUES // len(channels)))
-        self.config = Config(
+        config = Config(
             columns=len(columns),
             channels=channels,
             varying=varying,
@@ -55,15 +60,26 @@ class Trial:
             observation_kernel=options.observation_kernel,
             balance=float(options.balance),
             block=int(shape.block),
-            span=shape.span,
             horizon=int(options.horizon),
             window=window,
             reach=reach,
             recent=min(reach, _RECENT_ROWS),
         )
-        self.runs, self.shape, self.windows = runs, shape, Windows(runs, self.config)
-        self.fitter = Fitter(self.config, motion, latents, options, progress)
-        self.fitter.settle()
+        model = Model(config).holding(motion, latents)
+        start_kernels(model)
+        fitter = Fitter(model, options, progress)
+        fitter.settle()
+        return cls(runs, Windows(runs, config), fitter)
+
+    @classmethod
+    def continuing(cls, gpdm: Gpdm, runs: Runs, options: Options, progress: Progress) -> "Trial":
+        """Other rows, which start from a fitted model's kernels and from where its encoder places them."""
+        config = replace(gpdm.config, lengths=runs.lengths, iterations=0)
+        windows = Windows(runs, config)
+        model = Model(config).holding(runs.motion, windows.encoded(gpdm.encoder).numpy())
+        model.dynamics, model.observation = copy.deepcopy((gpdm.model.dynamics, gpdm.model.observation))
+        model.step_variance = gpdm.model.step_variance
+        return cls(runs, windows, Fitter(model.requires_grad_(), options, progress))
 
     def advance(self, iterations: int) -> None:
         """Move the latents until they have had `iterations` steps in all."""

@@ -24,8 +24,9 @@ class Windows:
 
     def __init__(self, runs: Runs, config: Config) -> None:
         self.config, self.values = config, torch.from_numpy(runs.values[:, config.channels])
-        whole = (ages(runs.lengths) >= max(config.reach, config.order) - 1).nonzero()[0]
-        self.whole, self.ends = torch.from_numpy(whole), torch.from_numpy(evenly(whole, _MOST_WINDOWS))
+        self.ages = torch.from_numpy(ages(runs.lengths))
+        self.whole = torch.where(self.ages >= max(config.reach, config.order) - 1)[0]
+        self.ends = torch.from_numpy(evenly(self.whole.numpy(), _MOST_WINDOWS))
         windows = _ending_at(self.values, self.ends, config.reach)
         self.centre = windows.mean(0)
         self.centred = windows - self.centre
@@ -53,12 +54,19 @@ class Windows:
         encoder.rest = (self.centred.square().mean(0) - self.loadings.square().sum(1)).clamp(min=0) + 1e-4
         return encoder
 
-    def encoded(self, encoder: Encoder, latents: Tensor) -> Tensor:
-        """Each row's latent as a forecast would infer it, or the fitted one where its window is not whole."""
-        latents = latents.clone()
+    @torch.no_grad()
+    def encoded(self, encoder: Encoder, fitted: Tensor | None = None) -> Tensor:
+        """Each row's latent as a forecast would infer it. `fitted` serves where the window is not whole."""
+        reach, latent = self.config.reach, self.config.latent
+        latents = self.values.new_zeros(len(self.values), latent) if fitted is None else fitted.clone()
         for ends in self.whole.split(1024):
-            windows = _ending_at(self.values, ends, self.config.reach) - self.centre
-            latents[ends] = (windows @ encoder.to_state + encoder.state_mean)[:, : self.config.latent]
+            windows = _ending_at(self.values, ends, reach) - encoder.centre
+            latents[ends] = (windows @ encoder.to_state + encoder.state_mean)[:, :latent]
+        if fitted is None:
+            for ends in torch.where(self.ages < max(reach, self.config.order) - 1)[0].split(128):
+                seen = torch.arange(reach - 1, -1, -1) <= self.ages[ends, None]
+                seen = seen.repeat_interleave(self.values.shape[1], 1).double()
+                latents[ends] = encoder(_ending_at(self.values, ends, reach), seen)[1][:, :latent]
         return latents
 
 
