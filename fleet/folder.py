@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rollcast.runtime.errors import RollcastError
 from rollcast.runtime.files import PathLike, read_bytes, write_bytes
@@ -14,6 +14,7 @@ from rollcast.runtime.spec import FORMAT_VERSION, check_version
 from rollcast.tables.words import natural_order
 
 from .names import file_stem
+from .scores import Rows
 
 if TYPE_CHECKING:
     from .job import Result
@@ -27,7 +28,7 @@ class Record:
     fingerprint: str  # of the job
     checksums: dict[str, int]  # of the files, by suffix
     note: str
-    backtest: dict[str, Any] | None
+    scores: Rows
 
 
 class Fleet(Mapping[str, Path]):
@@ -78,7 +79,7 @@ class Fleet(Mapping[str, Path]):
     def store(self, series: str, fingerprint: str, result: "Result") -> None:
         """The record goes first: it claims the name, and its checksums show whether the files followed."""
         checksums = {suffix: zlib.crc32(content) for suffix, content in result.files.items()}
-        record = Record(series, fingerprint, checksums, result.note, result.backtest)
+        record = Record(series, fingerprint, checksums, result.note, result.scores)
         text = json.dumps({"format": FORMAT_VERSION, **asdict(record)})
         for suffix, content in {_RECORD: text.encode(), **result.files}.items():
             write_bytes(self._path(series, suffix), content)

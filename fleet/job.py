@@ -7,11 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any
 
 from rollcast.runtime.errors import RollcastError, naming_extras
 from rollcast.tables import Table
 from rollcast.train.options import TrainOptions
+
+from .scores import Rows, score_rows
 
 VERSION = version("rollcast")
 
@@ -39,8 +40,8 @@ class Job:
 @dataclass(frozen=True)
 class Result:
     files: dict[str, bytes]  # by suffix
-    backtest: dict[str, Any] | None
-    note: str = ""  # why there is no backtest
+    scores: Rows
+    note: str = ""  # why there are none
 
 
 Outcome = Result | str  # or what went wrong
@@ -83,10 +84,8 @@ def _make(job: Job, scratch: Path) -> Result:
     exported = export(checkpoint, scratch / "model.onnx").path
     files = {".onnx": exported.read_bytes(), ".safetensors": serialize_checkpoint(checkpoint)}
     if len(job.whole.series[0].values) <= len(job.training.series[0].values):
-        return Result(files, None, "no rows were left for a backtest")
+        return Result(files, [], "no rows were left for a backtest")
     try:
-        scores = backtest(exported, job.whole).to_dict()
+        return Result(files, score_rows(backtest(exported, job.whole)))
     except RollcastError as error:
-        return Result(files, None, f"no backtest: {error}")
-    del scores["model"], scores["table"]  # paths that mean nothing elsewhere
-    return Result(files, scores)
+        return Result(files, [], f"no backtest: {error}")

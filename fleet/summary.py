@@ -1,10 +1,8 @@
 """What became of each series, as a table and in words."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,9 +11,9 @@ from rollcast.runtime.files import read_bytes
 from rollcast.tables.words import listed, natural_order
 
 from .folder import Fleet
+from .scores import COLUMNS, NUMBERS, Rows
 
-_SCORES = ["crps", "rmse", "mae", "coverage_90", "width_90", "last_value_crps", "seasonal_crps"]
-_COLUMNS = ["series", "status", "model", "target", "forecasts", *_SCORES, "loses_to", "note"]
+_COLUMNS = ["series", "status", "model", *COLUMNS, "note"]
 
 
 @dataclass(repr=False)
@@ -38,7 +36,7 @@ class FleetRun:
         names = sorted({*self.status, *self.fleet}, key=natural_order)
         rows = [row for name in names for row in self._rows(name)]
         return pd.DataFrame(rows, columns=_COLUMNS).astype(
-            {"forecasts": "Int64"} | dict.fromkeys(_SCORES, float)
+            {"forecasts": "Int64"} | dict.fromkeys(NUMBERS, float)
         )
 
     def __repr__(self) -> str:
@@ -58,21 +56,13 @@ class FleetRun:
             )
         return "\n".join(lines)
 
-    def _rows(self, name: str) -> Iterator[dict[str, Any]]:
-        row, record = {"series": name, "status": self.status.get(name, "kept")}, self.fleet.records.get(name)
-        if record:  # if this run gave none, the earlier model still stands
-            row["model"] = self.fleet[name].name
-        row["note"] = self.failures.get(name, record.note if record else "")
-        if not (record and record.backtest):
-            yield row
-            return
-        for target, scores in record.backtest["targets"].items():
-            model = scores["model"]
-            yield row | {
-                "target": target,
-                "forecasts": record.backtest["forecasts"],
-                **{score: model[score] for score in ("crps", "rmse", "mae")},
-                **{f"{score}_90": model[score]["0.9"] for score in ("coverage", "width")},
-                **{f"{it}_crps": scores[it]["crps"] for it in ("last_value", "seasonal") if it in scores},
-                "loses_to": " ".join(scores["loses_to"]),
-            }
+    def _rows(self, name: str) -> Rows:
+        """If this run gave the series no model, an earlier one still stands."""
+        record = self.fleet.records.get(name)
+        row = {
+            "series": name,
+            "status": self.status.get(name, "kept"),
+            "model": self.fleet[name].name if record else None,
+            "note": self.failures.get(name, record.note if record else ""),
+        }
+        return [row | scores for scores in record.scores] if record and record.scores else [row]

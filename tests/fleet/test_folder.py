@@ -20,7 +20,7 @@ def train(monkeypatch, tmp_path):
                 if name == stops:
                     raise KeyboardInterrupt
                 files = dict.fromkeys([".onnx", ".safetensors"], name.encode())
-                yield name, "no luck" if name == fails else Result(files, None)
+                yield name, "no luck" if name == fails else Result(files, [])
 
         monkeypatch.setattr(processes, "run_on_processes", outcomes)
         return train_fleet("lstm", source, tmp_path / "models", series="meter", **options)
