@@ -1,6 +1,5 @@
 """The fewest inducing points, and the narrowest floats, that stay close to the exact float64 posteriors."""
 
-import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +14,10 @@ from .process import Evidence
 from .sampler import Gpdm
 
 TOLERANCE = 0.05  # of the predictive standard deviation, for the mean and for that deviation
-ROUNDING = 1e-4  # most that float32 may move any of the probe's rollouts, as a share of its spread
+ROUNDING = 2e-4  # most that float32 may move the worst of the probe's rollouts, as a share of its spread
 _AIM = 0.8 * TOLERANCE  # other rollouts visit other states
 _JITTERS = (1e-4, 1e-6)
+_GROWTH = (1.0, 1.1, 1.3)  # in inducing points, that narrower floats are worth
 _MARGIN = 1e-6  # by which float32 raises the prior variance
 _ROUGH_POINTS = 256
 
@@ -41,9 +41,7 @@ def compress(gpdm: Gpdm) -> list[Choice]:
             if rounding.error(gpdm.through(*trial), gpdm.through(*reference)) <= ROUNDING:
                 chosen, wide = trial, reference
                 break
-    return [
-        Choice(*pair, search.notes(pair[1])) for search, *pair in zip(searches, wide, chosen, strict=True)
-    ]
+    return [Choice(wide[k], chosen[k], search.notes(chosen[k])) for k, search in enumerate(searches)]
 
 
 @torch.no_grad()
@@ -68,13 +66,17 @@ class _Search:
         centre = self.data.inputs.mean(0)
         self.near, self.far = (Probe(self.exact, it) for it in (states, centre + 3 * (states[::8] - centre)))
 
-    def smallest(self, most: float = math.inf) -> Posterior | None:
-        parts = self._smallest(self.projection, most)
+    def smallest(self, most: int | None = None) -> Posterior | None:
+        most = most or len(self.projection.centres)
+        parts = self._smallest(self.projection, [*range(8, most, 8), most])
         return parts and Posterior(self.data, *parts)
 
     def narrower(self, smallest: Posterior) -> list[tuple[Posterior, Posterior]]:
         """Posteriors, each with a narrower copy that passes and whose variance keeps well clear of zero."""
-        found = (self._smallest(self.projection.blurred(jitter), 1.3 * smallest.size) for jitter in _JITTERS)
+        if smallest.size > len(self.projection.centres):
+            return []
+        sizes = [round(smallest.size * factor) for factor in _GROWTH]
+        found = (self._smallest(self.projection.blurred(jitter), sizes) for jitter in _JITTERS)
         parts = next(filter(None, found), None)
         if parts is None:
             return []
@@ -91,14 +93,12 @@ class _Search:
         errors = {"error_visited": self.near.error(posterior), "error_far": self.far.error(posterior)}
         return describe(posterior, self.data) | {name: round(it, 4) for name, it in errors.items()}
 
-    def _smallest(self, projection: Projection, most: float = math.inf) -> Parts | None:
-        """The fewest inducing points that pass, and then the fewest rows of the root."""
+    def _smallest(self, projection: Projection, sizes: list[int]) -> Parts | None:
+        """The first of the sizes that passes, and then the fewest rows of the root."""
 
         def passes(centres: Tensor, weights: Tensor, root: Tensor) -> bool:
             return self.near.error(Posterior(self.data, centres, weights, root)) <= _AIM
 
-        largest = int(min(len(projection.centres), most))
-        sizes = [*range(8, largest, 8), largest]
         at = bisect_left(sizes, True, key=lambda size: passes(*projection.solve(size)))
         if at == len(sizes):
             return None

@@ -26,7 +26,7 @@ def start_kernels(model: Model) -> None:
     model.dynamics.kernel.lengthscales.assign(2 * _spread(inputs))
     model.dynamics.scales.assign(_spread(targets))
     model.observation.scales.assign(_spread(model.values[:, model.config.varying]))
-    model.step_variance = _spread(model.latents().diff(dim=0)[model.arrivals - 1]) ** 2
+    model.step_variance.copy_(_spread(model.latents().diff(dim=0)[model.arrivals - 1]) ** 2)
 
 
 class Fitter:

@@ -46,4 +46,5 @@ def _in_space(runs: list[np.ndarray]) -> Figure:
         axes.set(**{f"{name}label": f"latent {k}" for k, name in enumerate("xyz"[:size], 1)})
         if size == 3:
             axes.set_box_aspect(None, zoom=0.88)  # type: ignore[call-arg]
+            axes.locator_params(nbins=4)
     return figure

@@ -60,7 +60,7 @@ class Posterior(nn.Module):
         other = copy.deepcopy(self)
         other.precision = precision
         for term in other.terms:
-            term.narrow = precision == "mixed"
+            term.narrow = precision == "mixed"  # type: ignore[assignment]
         return other.float() if precision == "float32" else other
 
     def forward(self, x: Tensor, ones: Tensor) -> tuple[Tensor, Tensor]:

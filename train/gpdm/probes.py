@@ -37,8 +37,8 @@ class Starts:
 
     def __init__(self, gpdm: Gpdm, count: int, steps: int) -> None:
         config, values = gpdm.config, gpdm.model.values
-        ends = np.flatnonzero(ages(config.lengths) >= config.reach - 1)
-        ends = torch.from_numpy(np.resize(evenly(ends, count), count))
+        whole = np.flatnonzero(ages(config.lengths) >= config.reach - 1)
+        ends = torch.from_numpy(np.resize(evenly(whole, count), count))
         rows = values[(ends[:, None] + torch.arange(1 - config.reach, steps + 1)).clamp(max=len(values) - 1)]
         self.history, self.controls = rows[:, : config.reach], rows[:, config.reach :, config.controls]
 
@@ -71,7 +71,7 @@ class RoundingProbe:
         starts.history[::2] *= torch.randn(starts.history[::2, :1].shape, generator=random).sign()
 
     def error(self, narrow: Rollout, wide: Rollout) -> float:
-        errors = []
+        errors: list[float] = []
         for uncertainty in 1, 2:
             for ours, theirs in zip(
                 *(self.starts.roll(it, 4, uncertainty) for it in (narrow, wide)), strict=True

@@ -66,9 +66,10 @@ def fit_residuals(residuals: np.ndarray, ages: np.ndarray, config: Config) -> Re
     response[:, 0] += gains[:, -1, -1]
     loadings = _loadings(residuals, ages, predictor, module.factors) * np.sqrt(one_step.clip(0))[:, None]
 
-    module.gains, module.variance = torch.from_numpy(gains), torch.from_numpy(powers.sum(1))
-    module.variogram = torch.from_numpy(np.diff(variogram)[:, ::-1].copy())
-    module.mixing = torch.from_numpy(response[:, :, None] * loadings[:, None]).flatten(1).float()
+    module.gains.copy_(torch.from_numpy(gains))
+    module.variance.copy_(torch.from_numpy(powers.sum(1)))
+    module.variogram.copy_(torch.from_numpy(np.diff(variogram)).flip(1))
+    module.mixing.copy_(torch.from_numpy(response[:, :, None] * loadings[:, None]).flatten(1))
     return module
 
 
