@@ -14,7 +14,9 @@ from .process import Evidence
 from .sampler import Gpdm
 
 TOLERANCE = 0.05  # of the predictive standard deviation, for the mean and for that deviation
-ROUNDING = 2e-4  # most that float32 may move the worst of the probe's rollouts, as a share of its spread
+# Most that float32 may move the worst of the probe's rollouts, as a share of its spread: with narrow
+# dynamics, which save the most time, and with a narrow observation alone.
+ROUNDING = (2e-4, 1e-4)
 _AIM = 0.8 * TOLERANCE  # other rollouts visit other states
 _JITTERS = (1e-4, 1e-6)
 _GROWTH = (1.0, 1.1, 1.3)  # in inducing points, that narrower floats are worth
@@ -38,7 +40,7 @@ def compress(gpdm: Gpdm) -> list[Choice]:
     for k in 1, 0:  # the dynamics come last, since their rounding adds up along a path
         for full, narrow in searches[k].narrower(wide[k]):
             trial, reference = [*chosen[:k], narrow, *chosen[k + 1 :]], [*wide[:k], full, *wide[k + 1 :]]
-            if rounding.error(gpdm.through(*trial), gpdm.through(*reference)) <= ROUNDING:
+            if rounding.error(gpdm.through(*trial), gpdm.through(*reference)) <= ROUNDING[k]:
                 chosen, wide = trial, reference
                 break
     return [Choice(wide[k], chosen[k], search.notes(chosen[k])) for k, search in enumerate(searches)]

@@ -44,14 +44,16 @@ class _Likelihood(torch.autograd.Function):
         for panel, (a, b) in zip(panels, edges, strict=True):  # each becomes dL/dK
             panel.baddbmm_(alpha[:, a:b], alpha[:, :b].mT, beta=-d / 2, alpha=-0.5)
 
-        by_u, by_variances = torch.empty_like(u), torch.zeros_like(variances)
+        by_u, by_variances = torch.empty_like(u), torch.empty_like(variances)
+        ones = torch.ones_like(targets[..., :1])
         for k, term in enumerate(terms):
-            for panel, (values, _), (a, _) in zip(panels, term, edges, strict=True):
-                square = (panel[..., a:] * values[..., a:]).sum()
-                by_variances[k] += 2 * torch.dot(panel.flatten(), values.flatten()) - square
             by_s = [slope.mul_(panel) for panel, (_, slope) in zip(panels, term, strict=True)]
-            pulls = multiply(by_s, nn.functional.pad(u[k], [0, 1], value=1.0))
-            by_u[k] = 2 * variances[k] * (pulls[..., :-1] - pulls[..., -1:] * u[k])
+            pulls, totals = multiply(by_s, torch.cat([u[k], ones], 2)).split(u.shape[3], 2)
+            by_u[k] = 2 * variances[k] * (pulls - totals * u[k])
+            if names[k] != "rbf":  # whose profile is its own slope
+                weighted = [values.mul_(panel) for panel, (values, _) in zip(panels, term, strict=True)]
+                totals = multiply(weighted, ones)
+            by_variances[k] = totals.sum()
         by_noise = sum(diagonal(panel).sum() for panel in panels)
         by_linear = d * solved[..., d:] - alpha @ (alpha.mT @ linear)
         ctx.save_for_backward(by_u, by_variances, by_linear, by_noise, alpha)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rollcast.runtime.errors import RollcastError
 
-_PANEL_ROWS = 72
+_PANEL_ROWS = 72  # a multiple of the tiles that BLAS kernels work in
 
 
 def cholesky(matrix: Tensor) -> Tensor:
@@ -38,8 +38,7 @@ def diagonal(panel: Tensor) -> Tensor:
 
 def spans(size: int) -> list[tuple[int, int]]:
     """Panel (a, b) holds rows a to b, and columns 0 to b, of a batch of matrices: (batch, b - a, b)."""
-    count = max(1, size // _PANEL_ROWS)
-    return list(pairwise(size * k // count for k in range(count + 1)))
+    return list(pairwise([0, *range(_PANEL_ROWS, size - _PANEL_ROWS // 2, _PANEL_ROWS), size]))
 
 
 def sweep(panels: list[Tensor]) -> Tensor:
