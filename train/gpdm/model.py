@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from .process import Evidence, Process
 from .runs import ages
 
-# Least noise, as a share of the variance of a standardised reading and of a starting latent step.
+# Least noise, as a share of the variance of a reading and of a starting latent step.
 NOISE_FLOOR = 1e-4
 # Dynamics rougher than this cost so much a row. Smooth ones forecast as well, and need few inducing points.
 FREE_ROUGHNESS, ROUGHNESS_COST = 0.3, 0.1
@@ -61,6 +61,7 @@ class Model(nn.Module):
         self.firsts = nn.Buffer(torch.where(age == 0)[0], persistent=False)
         self.arrivals = nn.Buffer(torch.where(age >= config.order)[0], persistent=False)
         self.step_variance = nn.Buffer(torch.ones(config.latent, dtype=torch.float64))
+        self.reading_variance = nn.Buffer(torch.ones(len(config.varying), dtype=torch.float64))
         self.redundancy = nn.Buffer(torch.ones((), dtype=torch.float64))
         width = config.state_size + 2 * len(config.controls)
         self.dynamics = Process(config.dynamics_kernel, width, config.latent)
@@ -100,7 +101,7 @@ class Model(nn.Module):
         dynamics = self.dynamics.negative_log_prior(len(moves.inputs), NOISE_FLOOR * self.step_variance)
         return (
             moves.weight * (dynamics + ROUGHNESS_COST * len(moves.inputs) * excess)
-            + self.observation.negative_log_prior(len(sees.inputs), NOISE_FLOOR)
+            + self.observation.negative_log_prior(len(sees.inputs), NOISE_FLOOR * self.reading_variance)
             + latents[self.firsts].square().sum() / 2
         )
 

@@ -25,7 +25,8 @@ def start_kernels(model: Model) -> None:
     inputs, targets = model.transitions(model.latents())
     model.dynamics.kernel.lengthscales.assign(2 * _spread(inputs))
     model.dynamics.scales.assign(_spread(targets))
-    model.observation.scales.assign(_spread(model.values[:, model.config.varying]))
+    model.reading_variance.copy_(_spread(model.values[:, model.config.varying]) ** 2)
+    model.observation.scales.assign(model.reading_variance.sqrt())
     model.step_variance.copy_(_spread(model.latents().diff(dim=0)[model.arrivals - 1]) ** 2)
 
 

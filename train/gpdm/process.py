@@ -100,7 +100,7 @@ class Process(nn.Module):
             total = total + _Likelihood.apply(self.kernel.stationary, u, variances, linear, noise, weighted)
         return total
 
-    def negative_log_prior(self, rows: int, floor: Tensor | float) -> Tensor:
+    def negative_log_prior(self, rows: int, floor: Tensor) -> Tensor:
         """Wang's 1 / theta on variances and inverse squared length scales, and a floor under the noise.
 
         The floor costs what an error of variance `floor` in each row would. Without it the latents move

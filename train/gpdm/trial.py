@@ -78,7 +78,7 @@ class Trial:
         windows = Windows(runs, config)
         model = Model(config).holding(runs.motion, windows.encoded(gpdm.encoder).numpy())
         model.dynamics, model.observation = copy.deepcopy((gpdm.model.dynamics, gpdm.model.observation))
-        model.step_variance = gpdm.model.step_variance
+        model.step_variance, model.reading_variance = gpdm.model.step_variance, gpdm.model.reading_variance
         return cls(runs, windows, Fitter(model.requires_grad_(), options, progress))
 
     def advance(self, iterations: int) -> None:
