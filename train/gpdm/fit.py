@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ..dataset import Dataset, evenly
 from ..forecaster import make_draws
 from ..progress import Progress
 from .compression import quick_posteriors
+from .conditioning import approximate
 from .model import Model
 from .optimize import STEPS_PER_ITERATION
 from .options import Options
@@ -23,6 +25,7 @@ _LATENTS = (4, 8)
 _BLOCKS = (64, 256)  # by default a tenth of the rows, within these
 _STAGES = (15, 40)  # iterations after which the held-out error is measured
 _MOST_ROWS = 40_000  # choices are made on so many; with more, all rows keep their starting latents
+_MOST_WIDENING = 2.0
 
 
 class Scored(NamedTuple):
@@ -39,7 +42,7 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Gpdm:
     def scored(shape: Shape, trial: Trial | None = None) -> Scored:
         trial = trial or Trial.afresh(runs, data, shape, options, progress)
         model = trial.snapshot()
-        return Scored(held_out_error(trial.assemble(model, QUICK_POINTS), data), shape, trial, model)
+        return Scored(held_out_error(trial.assemble(model), data), shape, trial, model)
 
     best = scored(Shape(1, options.latent or _LATENTS[0], block))
     changes = _changes(runs, data, options, block)
@@ -59,7 +62,7 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Gpdm:
     for step, loss in enumerate(trial.fitter.losses):
         progress.record("training", step + 1, loss)
 
-    gpdm = trial.assemble(best.model, QUICK_POINTS)
+    gpdm = trial.assemble(best.model)
     gpdm.use(*quick_posteriors(gpdm))
     return gpdm
 
@@ -70,7 +73,12 @@ def extend(gpdm: Gpdm, data: Dataset, options: Options, progress: Progress) -> G
         trial = Trial.continuing(gpdm, cut_runs(data.whole, data.targets, data.known), options, progress)
         trial.advance(gpdm.config.iterations)
         if not progress.stopped:
-            return trial.assemble(trial.snapshot())
+            # Further fitting shrinks the noise, while the calibration holds for the spread that it saw.
+            extended = trial.assemble(trial.snapshot())
+            gpdm.use(*(approximate(it, QUICK_POINTS) for it in gpdm.model.evidence()))
+            ratio = (_spread(gpdm, data) / _spread(extended, data)).nanmedian().nan_to_num(1.0)
+            extended.widen(float(ratio.clamp(1 / _MOST_WIDENING, _MOST_WIDENING)))
+            return extended
     return gpdm
 
 
@@ -94,12 +102,23 @@ def _stages(data: Dataset, options: Options) -> list[int]:
     )
 
 
-@torch.no_grad()
 def held_out_error(gpdm: Gpdm, data: Dataset) -> float:
-    """The mean absolute error of the mean rollout, over the horizon or its first 128 steps."""
-    origins, steps = evenly(data.origins(held_out=True), 256), min(gpdm.config.horizon, 128)
-    cut = data.windows(origins, gpdm.config.reach, steps)
-    draws = make_draws(torch.from_numpy(origins), torch.arange(0), torch.tensor(steps), torch.tensor(0))
-    unknown = torch.full((len(origins), gpdm.state_size), torch.nan, dtype=torch.float64)
-    paths = gpdm(cut.history, cut.end, cut.ahead[..., data.known], unknown, draws)[0]
-    return float((paths[..., 0].transpose(0, 1) - cut.ahead[..., data.targets]).abs().nanmean())
+    """The mean absolute error of the mean rollout."""
+    paths, truth = _held_out_paths(gpdm, data, origins=256, paths=0)
+    return float((paths[..., 0] - truth).abs().nanmean())
+
+
+def _spread(gpdm: Gpdm, data: Dataset) -> Tensor:
+    """The paths' standard deviation for each target."""
+    return _held_out_paths(gpdm, data, origins=24, paths=16)[0][..., 1:].std(3).mean((0, 1))
+
+
+@torch.no_grad()
+def _held_out_paths(gpdm: Gpdm, data: Dataset, origins: int, paths: int) -> tuple[Tensor, Tensor]:
+    """Paths behind the mean rollout, (steps, origins, targets, paths), and the readings that they aim at."""
+    rows, steps = evenly(data.origins(held_out=True), origins), min(gpdm.config.horizon, 128)
+    cut = data.windows(rows, gpdm.config.reach, steps)
+    draws = make_draws(torch.from_numpy(rows), torch.arange(paths), torch.tensor(steps), torch.tensor(2))
+    unknown = torch.full((len(rows), gpdm.state_size), torch.nan, dtype=torch.float64)
+    drawn = gpdm(cut.history, cut.end, cut.ahead[..., data.known], unknown, draws)[0]
+    return drawn, cut.ahead[..., data.targets].transpose(0, 1)

@@ -169,6 +169,14 @@ class Gpdm(Rollout):
         """This rollout with other posteriors, and without the model."""
         return Rollout(self.config, self.encoder, self.residuals, self.kick_root, dynamics, observation)
 
+    def widen(self, factor: float) -> None:
+        """Multiply the deviations of the start, both processes and the residuals' noise. Means stay."""
+        for process in self.model.dynamics, self.model.observation:
+            process.scales.assign(factor * process.scales())
+        self.encoder.error_root.mul_(factor)
+        self.residuals.mixing.mul_(factor)
+        _derive(self)
+
     @classmethod
     def blank(cls, config: Config) -> "Gpdm":
         model = Model(config).requires_grad_(False)
@@ -177,5 +185,5 @@ class Gpdm(Rollout):
         return cls(model, Encoder(config), Residuals(config), kick_root, *placeholders)
 
 
-def _derive(gpdm: Gpdm, _: object) -> None:
+def _derive(gpdm: Gpdm, _: object = None) -> None:
     gpdm.use(*(condition(data) for data in gpdm.model.evidence()))

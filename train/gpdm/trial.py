@@ -8,7 +8,7 @@ import torch
 
 from ..dataset import Dataset
 from ..progress import Progress
-from .conditioning import approximate, condition
+from .conditioning import approximate
 from .model import Config, Model
 from .optimize import Fitter, start_kernels
 from .options import Options
@@ -94,11 +94,11 @@ class Trial:
         return model
 
     @torch.no_grad()
-    def assemble(self, model: Model, most: int | None = None) -> Gpdm:
-        """Fit the encoder and the residual process to a snapshot. `most` bounds the inducing points."""
+    def assemble(self, model: Model) -> Gpdm:
+        """Fit the encoder and the residual process to a snapshot. The posteriors are rough."""
         config, runs = model.config, self.runs
         moves, sees = model.evidence()
-        dynamics, observation = (approximate(it, most) if most else condition(it) for it in (moves, sees))
+        dynamics, observation = (approximate(it, QUICK_POINTS) for it in (moves, sees))
         encoder = self.windows.fit_encoder(sees.inputs, model.column_scales()[config.channels])
         explained = observation.means(self.windows.encoded(encoder, sees.inputs)).numpy()
         readings = np.where(runs.missing, np.nan, runs.values)[:, config.targets]

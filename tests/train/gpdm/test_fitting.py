@@ -65,6 +65,14 @@ def test_constant_and_copied_channels_gaps_and_a_past_covariate(gpdm, make_model
     assert (errors < [0.25, 0.4, 1e-6, 0.25]).all()
 
 
+def test_series_that_lie_far_apart_share_their_motion(gpdm, cycle):
+    frame = gpdm.frame.copy()
+    frame["c"] += frame["sequence"].map({"s0": 0, "s1": 300, "s2": -500})
+    rows = cycle(1, 16) + np.array([0, 0, 100])
+    model = train("gpdm", frame, **TABLE, **FIXED).model()
+    assert np.abs(model.forecast(rows[:10], uncertainty="none").mean - rows[10:]).max() < 0.3
+
+
 @pytest.mark.parametrize("levels", [[3.0], [1.0, 4.0, 2.0, 1.0, 4.0, 2.0]])
 def test_repeated_rows_give_finite_paths_that_start_at_the_reading(make_model, levels):
     frame = pd.DataFrame({"y": np.repeat(levels, 120 // len(levels))})

@@ -36,6 +36,14 @@ def test_the_first_latent_step_has_the_dynamics_variance(gpdm, state, uncertaint
     np.testing.assert_allclose(latents[:, 0].var(0), variance, rtol=0.06)
 
 
+def test_intervals_hold_on_new_sequences(gpdm, cycle):
+    random = np.random.default_rng(1)
+    rows = np.stack([cycle(phase, 16) for phase in random.uniform(0, 6.3, 200)])
+    rows += random.normal(0, 0.05, rows.shape)
+    lower, upper = gpdm.model.forecast(rows[:, :10], seed=0).interval(0.9)
+    assert ((lower <= rows[:, 10:]) & (rows[:, 10:] <= upper)).mean() == pytest.approx(0.9, abs=0.05)
+
+
 def test_a_given_state_overrides_the_history(gpdm, cycle, state):
     alone = gpdm.model.forecast(state=state, seed=0).samples
     np.testing.assert_allclose(gpdm.model.forecast(cycle(0, 10) + 50, state=state, seed=0).samples, alone)
