@@ -41,7 +41,8 @@ def test_intervals_hold_on_new_sequences(gpdm, cycle):
     rows = np.stack([cycle(phase, 16) for phase in random.uniform(0, 6.3, 200)])
     rows += random.normal(0, 0.05, rows.shape)
     lower, upper = gpdm.model.forecast(rows[:, :10], seed=0).interval(0.9)
-    assert ((lower <= rows[:, 10:]) & (rows[:, 10:] <= upper)).mean() == pytest.approx(0.9, abs=0.05)
+    held = ((lower <= rows[:, 10:]) & (rows[:, 10:] <= upper)).mean()
+    assert 0.86 < held < 0.98  # only 37 rows calibrated them
 
 
 def test_a_given_state_overrides_the_history(gpdm, cycle, state):
