@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,8 +19,8 @@ _PATHS = 59  # 5% of 60 is a whole rank, so the interval's ends need no interpol
 _VALUES = 6_000_000  # drawn in all
 _VALUES_PER_CALL = 300_000
 _FOLDS = 4
-_USUAL_VARIANCE = 0.08**2  # of ln(widening) among data sets
-_STRONGEST_PULL = 0.15
+_OPTIMISM_VARIANCE = 0.06**2  # of ln(optimism) among data sets
+_STRONGEST_PULL = 0.3
 _PRIOR_FORECASTS = 4.0  # separate forecasts that a target needs before its own evidence counts for half
 
 
@@ -32,20 +33,29 @@ class Validation:
     forecasts: int
 
 
-def calibrate(forecaster: Forecaster, data: Dataset, raw: Dataset, usual: float | None) -> Validation:
+class _Trial(NamedTuple):
+    """Uncalibrated forecasts of some rows."""
+
+    origins: np.ndarray
+    paths: Tensor  # (horizon, origins, targets, paths), behind the mean rollout
+    readings: np.ndarray  # (origins, horizon, targets), in the table's units
+    needed: np.ndarray  # of the same shape: the widening at which the interval would reach each
+
+
+class _Usual(NamedTuple):
+    """What the fitted rows suggest."""
+
+    widening: float
+    doubt: float  # the variance of ln(widening) among spells as long as the held-out one
+
+
+def calibrate(forecaster: Forecaster, data: Dataset, raw: Dataset, optimism: float | None) -> Validation:
     """Set `forecaster.widening`. `raw` holds the rows of `data` in the table's units."""
-    horizon, targets = forecaster.widening.shape
     held_out = data.origins(held_out=True, within=forecaster.window)
-    origins = evenly(held_out, int(np.clip(_VALUES // (_PATHS * horizon * targets), 2 * _FOLDS, 1000)))
-    paths = _draw(forecaster, data, origins, horizon)
-    truth, readings = (
-        rows.windows(origins, 0, horizon).ahead[..., data.targets].numpy() for rows in (data, raw)
-    )
-    needed = _needed_widening(paths.permute(1, 3, 0, 2).numpy(), truth)
-    # Where the mean rollout is under the floor and the reading is on it, any width would do.
-    floor = ((forecaster.scaling.floor - forecaster.scaling.centre) / forecaster.scaling.spread)[data.targets]
-    needed[(readings == 0) & (paths[..., 0] <= floor).transpose(0, 1).numpy()] = np.nan
-    separate = len(held_out) / horizon
+    origins, paths, readings, needed = _try(forecaster, data, raw, held_out)
+    separate, usual = len(held_out) / len(forecaster.widening), None
+    if optimism is not None:
+        usual = _usual(_try(forecaster, data, raw, data.origins(False, forecaster.window)).needed, optimism)
 
     scores, hits = [], []
     for fold in np.array_split(np.arange(len(origins)), _FOLDS):
@@ -60,9 +70,22 @@ def calibrate(forecaster: Forecaster, data: Dataset, raw: Dataset, usual: float 
     return Validation(by_target.tolist(), float(np.nanmean(np.concatenate(hits))), len(origins))
 
 
+def _try(forecaster: Forecaster, data: Dataset, raw: Dataset, origins: np.ndarray) -> _Trial:
+    horizon, targets = forecaster.widening.shape
+    origins = evenly(origins, int(np.clip(_VALUES // (_PATHS * horizon * targets), 2 * _FOLDS, 1000)))
+    paths = _draw(forecaster, data, origins, horizon)
+    truth, readings = (
+        rows.windows(origins, 0, horizon).ahead[..., data.targets].numpy() for rows in (data, raw)
+    )
+    needed = _needed_widening(paths.permute(1, 3, 0, 2).numpy(), truth)
+    # Where the mean rollout is under the floor and the reading is on it, any width would do.
+    floor = ((forecaster.scaling.floor - forecaster.scaling.centre) / forecaster.scaling.spread)[data.targets]
+    needed[(readings == 0) & (paths[..., 0] <= floor).transpose(0, 1).numpy()] = np.nan
+    return _Trial(origins, paths, readings, needed)
+
+
 @torch.no_grad()
 def _draw(forecaster: Forecaster, data: Dataset, origins: np.ndarray, horizon: int) -> Tensor:
-    """Uncalibrated paths from each origin, behind the mean rollout: (horizon, origins, targets, paths)."""
     sampler, parts = forecaster.sampler, []
     cost = _PATHS * horizon * len(data.targets) + sampler.window * len(data.layout.columns)
     for some in np.array_split(origins, min(len(origins), 1 + len(origins) * cost // _VALUES_PER_CALL)):
@@ -83,8 +106,8 @@ def _needed_widening(paths: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return np.abs(truth - centre) / np.maximum(reach, 0.1 * (bounds[:, 1] - bounds[:, 0]) + 1e-300)
 
 
-def _fit_widening(needed: np.ndarray, separate: float, usual: float | None) -> Tensor:
-    """A smooth curve over the steps times a factor per target. `separate` counts non-overlapping forecasts."""
+def _fit_widening(needed: np.ndarray, separate: float, usual: _Usual | None) -> Tensor:
+    """A smooth curve over the steps times a factor per target. `separate` counts disjoint forecasts."""
     horizon, targets = needed.shape[1:]
     edges = np.unique(np.minimum([0, 1, *(3 ** np.arange(1, 10))], horizon))  # steps 1, 2-3, 4-9, ...
     middles = np.sqrt((edges[:-1] + 1) * edges[1:])
@@ -97,15 +120,21 @@ def _fit_widening(needed: np.ndarray, separate: float, usual: float | None) -> T
     widening = curve * np.nan_to_num(own, nan=1.0) ** (separate / (separate + _PRIOR_FORECASTS))
     widening *= _level_of(needed / widening)
     if usual is not None:
-        widening *= _pull_towards(usual, needed)
+        widening *= _pull_towards(usual, _level_of(needed))
     return torch.from_numpy(widening).float()
 
 
-def _pull_towards(usual: float, needed: np.ndarray) -> float:
-    """The held-out rows are one spell, calm or wild. The more their stretches disagree, the less they count."""
-    stretches = np.log([_level_of(part) for part in np.array_split(needed, _FOLDS)])
-    doubt = np.nanvar(stretches, ddof=1) if np.isfinite(stretches).sum() > 1 else 0.0
-    pull = np.log(usual / _level_of(needed)) * doubt / (doubt + _USUAL_VARIANCE)
+def _usual(needed: np.ndarray, optimism: float) -> _Usual | None:
+    """The fitted rows hold about four spells. Halves of them give a steadier variance, twice as large."""
+    halves = np.log([_level_of(part) for part in np.array_split(needed, 8)])
+    if np.isfinite(halves).sum() < 2:
+        return None
+    return _Usual(optimism * _level_of(needed), float(np.nanvar(halves, ddof=1)) / 2)
+
+
+def _pull_towards(usual: _Usual, level: float) -> float:
+    """The held-out rows are one spell, calm or wild. The more spells differ, the less this one counts."""
+    pull = np.log(usual.widening / level) * usual.doubt / (1.25 * usual.doubt + _OPTIMISM_VARIANCE)
     return float(np.exp(np.clip(pull, -_STRONGEST_PULL, _STRONGEST_PULL)))
 
 

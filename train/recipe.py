@@ -72,7 +72,8 @@ class Recipe:
     build: Callable[[dict[str, Any]], Sampler]
     # Compress for export, unless the second argument (`exact`) is true.
     deploy: Callable[[Any, bool], Deployment] = lambda sampler, exact: Deployment(sampler, {}, {})
-    # The widening that this model tends to need, if it has one. Calibration leans on it when unsure.
-    usual_widening: float | None = None
+    # How much wider this model's intervals tend to have to be on new rows than on those it has fitted.
+    # If that is known, calibration also consults the fitted rows.
+    optimism: float | None = None
     # Pictures of the fitted model, by name, beside the loss curve that all models get.
     pictures: Callable[[Any], dict[str, "Figure"]] = lambda sampler: {}

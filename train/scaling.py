@@ -58,7 +58,7 @@ class Scaling(nn.Module):
         return values
 
     def restore_moments(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
-        """A normal distribution's moments in the table's units, log-normal under `log`. Each is (n, targets)."""
+        """A normal's moments in the table's units, log-normal under `log`. Each is (n, targets)."""
         spread = self._of(self.spread, self.targets)
         mean, variance = mean * spread + self._of(self.centre, self.targets), variance * spread * spread
         if self.log:
@@ -89,8 +89,9 @@ def fit_scaling(layout: Layout, rows: np.ndarray, log: bool) -> Scaling:
 
 
 def _rests_on_zero(values: np.ndarray) -> bool:
-    """Counts, and amounts that are often exactly zero. A temperature that has not yet frozen is neither."""
-    return bool(values.min() >= 0 and ((values == 0).mean() > 0.005 or (values % 1 == 0).all()))
+    """Counts, and amounts that are often zero or pile up against it. An unfrozen temperature is neither."""
+    piled = np.median(values) < values.mean() < 1.75 * values.std()
+    return bool(values.min() >= 0 and (piled or (values == 0).mean() > 0.005 or (values % 1 == 0).all()))
 
 
 def _log_offset(values: np.ndarray) -> float:

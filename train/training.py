@@ -56,7 +56,7 @@ def train_table(kind: str, table: Table, options: TrainOptions, progress: Progre
     widening = torch.ones(options.horizon, len(data.targets))
     with progress.catching_interrupt():
         forecaster = Forecaster(recipe.fit(data, options, progress).cpu().eval(), scaling, widening)
-        validation = calibrate(forecaster, data, raw, recipe.usual_widening)
+        validation = calibrate(forecaster, data, raw, recipe.optimism)
         if not progress.stopped:
             forecaster.sampler = recipe.extend(forecaster.sampler, data, options, progress).cpu().eval()
     sampler = forecaster.sampler

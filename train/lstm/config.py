@@ -21,6 +21,7 @@ _DAY = 86_400.0
 class Config:
     window: int
     context: int  # the latest rows, which the encoder reads
+    horizon: int
     leads: int  # steps ahead that have weights of their own
     seasons: list[int]  # periods, in steps
     waves: list[int]  # periods of the calendar features, in microseconds
@@ -50,6 +51,7 @@ def choose_config(data: Dataset, options: Options) -> Config:
     return Config(
         window=int(window),
         context=int(min(_CONTEXT, window)),
+        horizon=int(options.horizon),
         leads=int(max(options.horizon, min(_FEWEST_LEADS, longest // 4))),
         seasons=seasons,
         waves=_calendar_waves(layout.clock.seconds, longest),

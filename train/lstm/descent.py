@@ -19,6 +19,7 @@ from .options import Options
 _BATCH = 64
 _CHECK_EVERY = 25
 _CHECKED_EXAMPLES = 768
+_NO_WORSE = 0.005  # held-out rows cannot tell scores this close apart, so the later model wins
 _LEVELS = torch.tensor([0.005, *np.arange(0.025, 1, 0.05), 0.995], dtype=torch.float32)
 
 
@@ -46,13 +47,14 @@ def quantiles(
     )
 
 
-def _loss(model: BayesianLSTM, batch: Batch, horizon: int, *randomness: Tensor) -> Tensor:
+def _loss(model: BayesianLSTM, batch: Batch, *randomness: Tensor) -> Tensor:
     """The CRPS, as twice the mean pinball loss, over the linear forecast's error."""
     values, truth, unit = quantiles(model, batch, torch.special.ndtri(_LEVELS), *randomness)
     errors = (truth.nan_to_num() - values) / unit
     pinball = (errors * (_LEVELS.to(errors) - (errors < 0).float())).mean(2, keepdim=True)
     # The steps past the horizon share a fraction of its weight.
-    by_lead = torch.where(torch.arange(model.leads) < horizon, 1, 0.5 * horizon / model.leads)
+    horizon = model.config.horizon
+    by_lead = torch.where(torch.arange(model.leads) < horizon, 1, 0.1 * horizon / model.leads)
     weight = ~truth.isnan() * by_lead.to(errors)[:, None, None]
     return 2 * (pinball * weight).sum() / weight.sum()
 
@@ -60,9 +62,11 @@ def _loss(model: BayesianLSTM, batch: Batch, horizon: int, *randomness: Tensor) 
 class Descent:
     """AdamW on `model`. What is kept is `average`, a running mean of its weights."""
 
-    def __init__(self, model: BayesianLSTM, options: Options, rate: float, seed: list[int]) -> None:
+    def __init__(self, model: BayesianLSTM, options: Options, pace: float, seed: list[int]) -> None:
+        # Forecasts of a long horizon overlap, so the rows hold fewer separate examples.
+        rate = pace * (options.learning_rate or 6e-3 / min(options.horizon, 24) ** (1 / 3))
         self.model = model.to(torch_device(options.device)).train()
-        self.average, self.options = copy.deepcopy(model), options
+        self.average = copy.deepcopy(model)
         self.random = np.random.default_rng(seed)
         head = set(model.noise_head.parameters())
         rest = [weight for weight in model.parameters() if weight.requires_grad and weight not in head]
@@ -82,9 +86,7 @@ class Descent:
         mask = torch.from_numpy(random.random((_BATCH, 1, model.mask_size)) >= model.dropout) / (
             1 - model.dropout
         )
-        loss = _loss(
-            model, batch, self.options.horizon, mask, self._blur(len(pool.data.values) * len(pool.counts))
-        )
+        loss = _loss(model, batch, mask, self._blur(len(pool.data.values) * len(pool.counts)))
         self.optimiser.zero_grad()
         loss.backward()
         if torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
@@ -110,16 +112,16 @@ class Descent:
         check = held_out.draw(_CHECKED_EXAMPLES, self.random)
         best, lowest, losses = copy.deepcopy(self.average), math.inf, []
         for step in progress.steps("fitting", steps):
-            losses.append(self.step(fitting, 4 / (step + 4)))
+            losses.append(self.step(fitting, 2 / (step + 2)))
             if len(losses) % _CHECK_EVERY and len(losses) < steps and not progress.stopped:
                 continue
             with torch.no_grad():
-                score = _loss(self.average, check, self.options.horizon).item()
+                score = _loss(self.average, check).item()
             progress.record("fitting rows, with dropout", len(losses), float(np.mean(losses[-_CHECK_EVERY:])))
             progress.record("held-out rows", len(losses), score)
-            if score < lowest:
-                best, lowest = copy.deepcopy(self.average), score
+            if score < lowest * (1 + _NO_WORSE):
+                best, lowest = copy.deepcopy(self.average), min(score, lowest)
                 best.steps_taken = len(losses)
-            elif len(losses) >= 1.25 * best.steps_taken + 4 * _CHECK_EVERY:
+            elif len(losses) >= 1.25 * best.steps_taken + 8 * _CHECK_EVERY:
                 break
         return best.cpu().eval()

@@ -1,4 +1,4 @@
-"""What the network sees of one target of one series. `n` counts such pairs, and `rows` is context + horizon."""
+"""What the network sees of one target of one series. `n` counts such pairs; `rows` is context + horizon."""
 
 import math
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from .config import Config
 
+LATEST = 3
 _LAGS = 6
 _MEMORIES = (3.0, 12.0, 48.0)  # in steps
 
@@ -33,7 +34,9 @@ class Seen(NamedTuple):
     summary: Tensor  # (n, summary): the recent past of the readings and guides, then of other columns
     hints: Tensor  # (n, rows, hints): the rest
     past: Tensor  # (n, context, past)
-    state: Tensor  # (n, 1, 2): how rough the window is, and how little of it is there
+    latest: Tensor  # (n, LATEST): the last readings
+    misfit: Tensor  # (n, misfits): how erratic the latest readings were
+    fullness: Tensor  # (n, 1): ln of the share of the window that is there
 
 
 def centred(values: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -60,7 +63,7 @@ class Season(nn.Module):
         self.register_buffer("weights", (decays[:, None] ** age).clamp(min=1e-12))
 
     def forward(self, moments: Tensor, steps: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """moments: (n, context + window, 4). Returns the three means, the shape, and the last cycle's level."""
+        """moments: (n, context + window, 4). Returns three means, the shape, and the last cycle's level."""
         device = steps.device
         rows = torch.cat([torch.arange(-self.context, 0, device=device), torch.fmod(steps, self.period)])
         back = self.context + self.window - self.period * torch.arange(1, self.cycles + 1, device=device)
@@ -94,6 +97,8 @@ class Features(nn.Module):
         self.register_buffer("phases", torch.tensor([0.0, math.pi / 2]).repeat_interleave(len(config.waves)))
         self.guide_count = 3 * len(config.seasons) + self.known
         self.hint_count = 3 * len(config.seasons) + self.known + 2 * len(config.waves) + 1
+        self.first_latest, self.lags = _LAGS - LATEST, _LAGS
+        self.misfit_count = 2 * (1 + len(config.seasons))
         self.own_count = len(self.recency) + 4 * self.guide_count + len(config.seasons) + 1
         self.summary_count = self.own_count + len(self.recency) * self.others
 
@@ -128,15 +133,15 @@ class Features(nn.Module):
         guide = torch.cat(guides, 2) if self.guide_count > 0 else ahead[..., :0]
         weights = self.recency * mask[:, -self.context :].unsqueeze(1)
         weights = weights / (weights.sum(2, keepdim=True) + 1e-30)
-        summary = [torch.matmul(weights, readings[..., 1:]).flatten(1)]
+        recent, profile = readings[..., 1:], guide[:, : self.context]
+        summary = [torch.matmul(weights, recent).flatten(1)]
         if self.guide_count > 0:
-            summary.append(torch.matmul(weights[:, -4:], guide[:, : self.context]).flatten(1))
+            summary.append(torch.matmul(weights[:, -4:], profile).flatten(1))
         summary += levels
         others = readings[..., :0]
         if self.others > 0:
             others = _tamed(centred(cut.others)[0])
             summary.append(torch.matmul(self.recency / self.recency.sum(1, keepdim=True), others).flatten(1))
-        state = self._state(values, mask, count)
         return Seen(
             level,
             spread,
@@ -145,7 +150,9 @@ class Features(nn.Module):
             torch.cat(summary, 1),
             torch.cat(hints, 2),
             others[..., : self.past],
-            state,
+            summary[0][:, self.first_latest : self.lags],
+            self._misfit(recent, profile, weights[:, -2:]),
+            torch.log((count.float() + 1.0) / (self.window + 1.0)),
         )
 
     def _spread(self, deviations: Tensor, level: Tensor, count: Tensor, target: Tensor) -> Tensor:
@@ -157,11 +164,13 @@ class Features(nn.Module):
         borrowed = usual * ((1.0 - count / 32.0).clamp(min=0.0) + constant / 16.0)
         return torch.sqrt(variance + borrowed * borrowed)
 
-    def _state(self, values: Tensor, mask: Tensor, count: Tensor) -> Tensor:
-        pairs = mask[:, 1:] * mask[:, :-1]
-        changes = ((values[:, 1:] - values[:, :-1]).abs() * pairs).sum(1, keepdim=True)
-        roughness = (changes + 0.01) / (pairs.sum(1, keepdim=True) + 0.02)
-        return 0.5 * torch.log(torch.stack([roughness, (count.float() + 1.0) / (self.window + 1.0)], 2))
+    def _misfit(self, values: Tensor, profile: Tensor, weights: Tensor) -> Tensor:
+        """ln of how far the latest readings lay from the one before, and from each season's mean."""
+        expected = nn.functional.pad(values[:, :-1], [0, 0, 1, 0])
+        if len(self.seasons) > 0:
+            expected = torch.cat([expected, profile[..., : 3 * len(self.seasons) : 3]], 2)
+        # Where no reading has a weight, the misfit is a whole spread.
+        return torch.log(torch.matmul(weights, (values - expected).abs() - 1.0).flatten(1) + 1.02)
 
     def _calendar(self, end: Tensor, rows: Tensor) -> Tensor:
         """Sines and cosines of the time. The remainder is taken on integers, before any rounding."""

@@ -14,11 +14,13 @@ _FADES = (2.0, 1.0, 0.0)  # powers of the lead by which the recent past may coun
 _OFF = 1e12
 _GUIDE_STRENGTH = 30.0
 _SMALLEST_UNIT = 1e-3
+_UNREST_STRENGTH = 0.03
 
 
 class Examples(NamedTuple):
     summary: Tensor  # (n, summary)
     guides: Tensor  # (n, leads, guides)
+    misfit: Tensor  # (n, misfits)
     truth: Tensor  # (n, leads)
 
 
@@ -31,6 +33,8 @@ class Penalty(NamedTuple):
 class LinearForecast(nn.Module):
     by_guide: Tensor
     unit: Tensor
+    by_misfit: Tensor
+    usual_misfit: Tensor
 
     def __init__(self, config: Config, features: Features) -> None:
         super().__init__()
@@ -43,6 +47,9 @@ class LinearForecast(nn.Module):
         self.by_summary = nn.Parameter(torch.zeros(*shape, features.summary_count), requires_grad=False)
         self.register_buffer("by_guide", torch.zeros(*shape, features.guide_count))
         self.register_buffer("unit", torch.ones(*shape, 1))  # the typical size of the error
+        for name in "by_misfit", "usual_misfit":
+            self.register_buffer(name, torch.zeros(len(config.targets), features.misfit_count))
+        self.horizon = config.horizon
         self.penalties = [Penalty()] * len(config.targets)
 
     def forward(self, seen: Seen, target: Tensor, leads: Tensor) -> tuple[Tensor, Tensor]:
@@ -52,16 +59,23 @@ class LinearForecast(nn.Module):
         if self.guided:
             weights = self.by_guide.index_select(0, target).index_select(1, leads)
             forecast = forecast + (weights * seen.guides[:, self.context :]).sum(2, keepdim=True)
-        return forecast, self.unit.index_select(0, target).index_select(1, leads)
+        excess = seen.misfit - self.usual_misfit.index_select(0, target)
+        unrest = (excess * self.by_misfit.index_select(0, target)).sum(1).clamp(-1.0, 2.5)
+        unit = self.unit.index_select(0, target).index_select(1, leads)
+        return forecast, unit * torch.exp(unrest).reshape(-1, 1, 1)
 
-    def fit(self, target: int, fitting: Examples, held_out: Examples | None) -> None:
-        """Solve for one target. `held_out` chooses the penalty; without it, the last choice stands."""
+    def fit(self, target: int, fitting: Examples, held_out: Examples | None, rows: int) -> None:
+        """Solve for one target. `fitting` is drawn from `rows` origins.
+
+        `held_out` chooses the penalty; without it, the last choice stands.
+        """
         leads = torch.arange(self.unit.shape[1])
         if held_out is not None:
             some = torch.logspace(0, 1, 8, base=len(leads)).round().long().unique() - 1
             self.penalties[target] = _choose(
                 *(_Problem(it, some, self.own_count) for it in (fitting, held_out))
             )
+        sizes = []
         for some in leads.split(16):
             problem = _Problem(fitting, some, self.own_count)
             weights = problem.solve(self.penalties[target])
@@ -69,6 +83,12 @@ class LinearForecast(nn.Module):
                 problem.split, 1
             )
             self.unit[target, some, 0] = problem.error(weights).clamp(min=_SMALLEST_UNIT).float()
+            sizes.append(problem.errors(weights).masked_fill(problem.weight == 0, torch.nan))
+        if held_out is not None:
+            sizes_by_example = (torch.cat(sizes) / self.unit[target])[: self.horizon].nanmean(0)
+            self.usual_misfit[target], self.by_misfit[target] = _fit_unrest(
+                fitting.misfit, sizes_by_example, rows / self.horizon
+            )
 
 
 class _Problem:
@@ -94,10 +114,12 @@ class _Problem:
         factor = torch.linalg.cholesky(self.gram + torch.diag_embed(self.variance[:, None] * strengths))
         return torch.cholesky_solve(self.moment, factor)[..., 0]
 
+    def errors(self, weights: Tensor) -> Tensor:
+        return ((self.inputs @ weights[..., None])[..., 0] - self.truth).abs()
+
     def error(self, weights: Tensor) -> Tensor:
         """The mean absolute error by lead, or 1 where there is no reading."""
-        errors = ((self.inputs @ weights[..., None])[..., 0] - self.truth).abs()
-        return ((errors * self.weight).sum(1) + 1e-3) / (self.weight.sum(1) + 1e-3)
+        return ((self.errors(weights) * self.weight).sum(1) + 1e-3) / (self.weight.sum(1) + 1e-3)
 
 
 def _choose(fitting: _Problem, held_out: _Problem) -> Penalty:
@@ -109,3 +131,17 @@ def _choose(fitting: _Problem, held_out: _Problem) -> Penalty:
         return alone
     helped = min((alone._replace(others=strength) for strength in _STRENGTHS), key=score)
     return helped if score(helped) < score(alone) - 0.01 else alone  # other columns must earn their place
+
+
+def _fit_unrest(misfit: Tensor, sizes: Tensor, separate: float) -> tuple[Tensor, Tensor]:
+    """The usual misfit, and how ln(error) grows with the excess over it: wild spells tend to last.
+
+    The weights shrink, after James and Stein, by what `separate` independent forecasts would show by chance.
+    """
+    misfit, sizes = misfit[~sizes.isnan()].double(), torch.log(sizes[~sizes.isnan()] + 0.1)
+    excess, sizes = misfit - misfit.mean(0), sizes - sizes.mean()
+    gram = excess.T @ excess + (_UNREST_STRENGTH * len(excess) + 10) * torch.eye(misfit.shape[1])
+    weights = torch.linalg.solve(gram, excess.T @ sizes)
+    explained, left = (excess @ weights).square().sum(), (sizes - excess @ weights).square().sum()
+    chance = torch.linalg.solve(gram, excess.T @ excess).trace() / min(separate, len(sizes))
+    return misfit.mean(0), weights * (1 - chance * left / (explained + 1e-12)).clamp(min=0)

@@ -1,4 +1,4 @@
-"""The Bayesian LSTM: encoder, dropout, decoder, dropout, head. Only what follows the first dropout runs per path."""
+"""Encoder, dropout, decoder, dropout, head. Only what follows the first dropout runs per path."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ..draws import Draws, capped, dropout_mask, normal
 from ..recipe import Sampler
 from .config import Config
-from .features import Cut, Features
+from .features import LATEST, Cut, Features
 from .linear import LinearForecast
 from .noise import SLOPES, Memory, NoiseShape
 
@@ -46,19 +46,8 @@ class BayesianLSTM(Sampler):
         self.features = features = Features(config)
         self.linear = LinearForecast(config, features)
         self.identity = nn.Embedding(self.target_count, _TARGET_CODE)
-        seasonal, known, calendar = 3 * len(config.seasons), len(config.known), 2 * len(config.waves)
-        # The inputs in their order, as (count, whether training blurs them).
-        groups = [
-            (3 + features.past, 0),
-            (seasonal, 1),
-            (known, 0),
-            (1, 0),
-            (seasonal, 1),
-            (known, 0),
-            (calendar, 1),
-        ]
-        groups += [(1, 1), (1, 0), (_TARGET_CODE, 0)]
-        self.blurred = torch.cat([torch.full((count,), float(blurred)) for count, blurred in groups])
+        self.outset_count = LATEST + features.misfit_count
+        self.blurred = _blurred_inputs(config, features)
         inputs = len(self.blurred)
         self.encoder = nn.LSTM(inputs, config.encoder_units, config.encoder_layers)
         self.bridge = nn.Linear(config.encoder_units, self.code_size)
@@ -72,20 +61,24 @@ class BayesianLSTM(Sampler):
             self.head.weight *= 0.1
             self.noise_head.weight.zero_()
             self.noise_head.bias.zero_()
-            self.encoder.weight_ih_l0[:, 3 : 3 + features.past] = 0  # covariates start with no say
+            first = 3 + self.outset_count  # past columns start with no say
+            self.encoder.get_parameter("weight_ih_l0")[:, first : first + features.past] = 0
 
     def encode(self, cut: Cut, steps: Tensor, blur: Tensor | None = None) -> Outlook:
-        """Run over the context and on through the horizon, where the linear forecast stands in for readings."""
+        """Run over the context and on through the horizon, where the linear forecast stands for readings."""
         leads = capped(steps, self.leads - 1)
         seen = self.features(cut, steps)
         linear, unit = self.linear(seen, cut.target, leads)
-        lead = torch.log(leads.float() + 1.0).unsqueeze(1) * 0.5 + 0.0 * linear
-        before = nn.functional.pad(seen.readings, [0, 1])
+        ordinal = (leads.float() + 1.0).unsqueeze(1)
+        # How things stand at the origin fades with the lead, or the network would know each origin by it.
+        outset = torch.cat([seen.latest, 0.5 * seen.misfit], 1).unsqueeze(1) / ordinal
+        after = torch.cat([linear, 0.5 * torch.log(ordinal) + 0.0 * linear, outset], 2)
+        after = nn.functional.pad(after, [1, self.features.past])
+        before = nn.functional.pad(seen.readings, [0, 1 + self.outset_count])
         if self.features.past > 0:
             before = torch.cat([before, seen.past], 2)
-        after = nn.functional.pad(torch.cat([linear, lead], 2), [1, self.features.past])
-        fixed = torch.cat([seen.state, self.identity(cut.target).unsqueeze(1)], 2)
-        fixed = fixed + 0.0 * seen.hints[..., :1]
+        fixed = torch.cat([0.5 * seen.fullness, self.identity(cut.target)], 1)
+        fixed = fixed.unsqueeze(1) + 0.0 * seen.hints[..., :1]
         inputs = torch.cat([torch.cat([before, after], 1), seen.guides, seen.hints, fixed], 2)
         inputs = inputs.clamp(-6.0, 6.0).transpose(0, 1)
         if blur is not None:
@@ -97,7 +90,7 @@ class BayesianLSTM(Sampler):
         )
 
     def decode(self, outlook: Outlook, mask: Tensor, noise: Tensor) -> Tensor:
-        """Values in the window's units. mask: (n, paths, code + decoder units); noise: (horizon, n, any or paths)."""
+        """Values in the window's units. mask: (n, paths or 1, mask_size); noise: (horizon, n, paths)."""
         code = outlook.code.unsqueeze(2) * mask[..., : self.code_size]
         kept = mask[..., self.code_size :].reshape(-1, self.decoder_units)
         hidden = (self.decoder(code.flatten(1, 2))[0] * kept).reshape(-1, self.decoder_units)
@@ -125,3 +118,15 @@ class BayesianLSTM(Sampler):
         noise = self.noise_shape(outlook.slopes, z.flatten(0, 1).transpose(0, 1)) * draws.noise
         values = self.decode(outlook, mask, noise).double() * outlook.spread + outlook.level
         return [values.reshape(steps.shape[0], -1, count, draws.noise.shape[0])]
+
+
+def _blurred_inputs(config: Config, features: Features) -> Tensor:
+    """For each of the encoder's inputs, 1 if training blurs it: those that could tell which row this is."""
+    seasonal, known = 3 * len(config.seasons), len(config.known)
+    groups = [
+        (3 + LATEST + features.misfit_count + features.past, 0),
+        *[(seasonal, 1), (known, 0)],  # guides
+        *[(1, 0), (seasonal, 1), (known, 0), (2 * len(config.waves), 1)],  # hints
+        (1 + _TARGET_CODE, 0),
+    ]
+    return torch.cat([torch.full((count,), float(blurred)) for count, blurred in groups])

@@ -75,7 +75,7 @@ class Memory(nn.Module):
 
 
 def _response(scores: np.ndarray, taps: int) -> np.ndarray:
-    """psi for one target, such that totals over the horizon vary as much as they did. scores: (origins, leads)."""
+    """One target's psi, such that totals over the horizon vary as they did. scores: (origins, leads)."""
     leads = scores.shape[1]
     present, scores = (~np.isnan(scores)).astype(float), np.nan_to_num(scores)
     scores = scores / np.sqrt(((scores**2).sum(0) + 1e-9) / (present.sum(0) + 1e-9))

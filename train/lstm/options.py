@@ -15,8 +15,10 @@ class Options(TrainOptions):
         8, "Width of the decoder, which runs per path and sets the speed.", within=(1, 256)
     )
     decoder_layers: int = option(1, "Layers of the decoder.", within=(1, 8))
-    dropout: float = option(0.1, "Share of units that each path drops.", within=(0.0, 0.9))
+    dropout: float = option(0.2, "Share of units that each path drops.", within=(0.0, 0.9))
     steps: int | None = option(
         None, "Most optimiser steps.  [default: from the data]", within=(1, 10_000_000)
     )
-    learning_rate: float = option(2e-3, "Learning rate.", within=(1e-6, 1.0))
+    learning_rate: float | None = option(
+        None, "Learning rate.  [default: from the horizon]", within=(1e-6, 1.0)
+    )

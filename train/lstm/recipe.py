@@ -28,20 +28,20 @@ def fit(data: Dataset, options: Options, progress: Progress) -> BayesianLSTM:
     steps = options.steps or int(
         np.clip(15 * math.sqrt(fitting.size), 400, 10_000 / math.sqrt(48 + config.leads))
     )
-    descent = Descent(model, options, options.learning_rate, [options.seed, 0])
+    descent = Descent(model, options, 1.0, [options.seed, 0])
     model = descent.until_best(fitting, held_out, steps, progress)
     _fit_memory(model, Pool(data, config, None))
     return model
 
 
 def extend(model: BayesianLSTM, data: Dataset, options: Options, progress: Progress) -> BayesianLSTM:
-    """Refit the linear forecast on all rows, and show the network the latest about as often as it saw the rest."""
+    """Refit the linear forecast on all rows, and descend on them, with the latest drawn more often."""
     pools = Pool(data, model.config, None), Pool(data, model.config, True)
     _fit_linear(model, pools[0], None)
-    descent = Descent(model, options, options.learning_rate / 2, [options.seed, 1])
-    steps = int(0.4 * model.steps_taken)
+    descent = Descent(model, options, 0.5, [options.seed, 1])
+    steps = min(model.steps_taken, 600)
     for step in progress.steps("latest rows", steps):
-        descent.step(pools[step % 2], 2 / (steps + 2))
+        descent.step(pools[step % 4 == 1], 1.5 / (steps + 2))
     return descent.average
 
 
@@ -62,12 +62,13 @@ def _fit_linear(model: BayesianLSTM, fitting: Pool, held_out: Pool | None) -> No
         parts = []
         for cut, truth in pool.batches(evenly(pool.origins[target], count), target):
             seen = model.features(cut, steps)
-            parts.append((seen.summary, seen.guides[:, model.context :], (truth - seen.level) / seen.spread))
+            ahead = seen.guides[:, model.context :]
+            parts.append((seen.summary, ahead, seen.misfit, (truth - seen.level) / seen.spread))
         return Examples(*(torch.cat(part) for part in zip(*parts, strict=True)))
 
     for target in np.flatnonzero(fitting.counts).tolist():
         check = examples(held_out, target, count // 3) if held_out and held_out.counts[target] else None
-        model.linear.fit(target, examples(fitting, target, count), check)
+        model.linear.fit(target, examples(fitting, target, count), check, fitting.counts[target])
 
 
 @torch.no_grad()
@@ -85,4 +86,4 @@ def _fit_memory(model: BayesianLSTM, pool: Pool) -> None:
     )
 
 
-RECIPE = Recipe(fit, extend, build=lambda config: BayesianLSTM(Config(**config)), usual_widening=1.1)
+RECIPE = Recipe(fit, extend, build=lambda config: BayesianLSTM(Config(**config)), optimism=1.1)
