@@ -26,8 +26,8 @@ def main(output: str, url: str) -> None:
         raise click.ClickException(f"cannot fetch a table from {url}: {error}") from error
     if table.shape != (ROWS, COLUMNS) or list(table.columns[:2]) != ["date", "Appliances"]:
         raise click.ClickException(
-            f"{url} gave {len(table):,} rows of {table.shape[1]} columns, starting with {table.columns[0]!r}; "
-            f"expected {ROWS:,} rows of {COLUMNS}, starting with 'date' and 'Appliances'"
+            f"{url} gave {len(table):,} rows of {table.shape[1]} columns, from {table.columns[0]!r} on; "
+            f"expected {ROWS:,} rows of {COLUMNS}, from 'date' and 'Appliances' on"
         )
     write_bytes(output, gzip.compress(content))
     click.echo(f"wrote {output}")

@@ -76,7 +76,8 @@ def _python(*arguments: object) -> Callable[[], bytes]:
 
 
 def _starts(models: list[Path]) -> Iterator[str]:
-    yield "| Process start to | Time, ms | Over importing numpy and onnxruntime | Resident, MB |\n|---|---|---|---|"
+    yield "| Process start to | Time, ms | Over importing numpy and onnxruntime | Resident, MB |"
+    yield "|---|---|---|---|"
     calls = [_python("-c", _FIRST_FORECAST, path) for path in models]
     bare, helped, *ours = best_times(
         [_python("-c", "import numpy, onnxruntime"), _python("-m", "rollcast.cli", "--help"), *calls], 10

@@ -10,7 +10,7 @@ import pandas as pd
 def household(weeks: int = 10, seed: int = 0) -> pd.DataFrame:
     """A home's energy use in Wh every ten minutes, and the temperature outdoors.
 
-    People come and go by the clock, rise later at weekends, run appliances in bursts, and heat when it is cold.
+    People come and go by the clock, rise later at weekends, run appliances in bursts, and heat in the cold.
     """
     random = np.random.default_rng(seed)
     times = pd.date_range("2016-01-11", periods=weeks * 7 * 144, freq="10min")

@@ -41,12 +41,13 @@ def lower_bits(graph: ir.Graph) -> None:
 
 def _masks_nothing(node: ir.Node) -> bool:
     """Whether this mask only clears bits that an unsigned shift has cleared already."""
-    shift = node.inputs[0] and node.inputs[0].producer()
+    shift = node.inputs[0].producer() if node.inputs[0] else None
     if node.op_type != "BitwiseAnd" or shift is None or shift.op_type != SHIFT_RIGHT:
         return False
-    amount, mask = (
-        value and ir.convenience.get_const_tensor(value) for value in (shift.inputs[1], node.inputs[1])
-    )
-    if amount is None or mask is None or amount.size != 1 or mask.size != 1:
-        return False
-    return bool(mask.numpy().item() == (1 << (64 - amount.numpy().item())) - 1)
+    amount, mask = _constant(shift.inputs[1]), _constant(node.inputs[1])
+    return amount is not None and mask == (1 << (64 - amount)) - 1
+
+
+def _constant(value: ir.Value | None) -> int | None:
+    tensor = ir.convenience.get_const_tensor(value) if value else None
+    return tensor.numpy().item() if tensor is not None and tensor.size == 1 else None

@@ -108,7 +108,7 @@ def _replace_by_scan(node: ir.Node, call: _LoopCall) -> None:
         body.outputs[k] = copied.outputs[0]
     for value in body.inputs:
         value.shape = None
-    attributes = {"body": body, "num_scan_inputs": len(inputs)}
+    attributes: dict[str, Any] = {"body": body, "num_scan_inputs": len(inputs)}
     scan = ir.node("Scan", node.inputs[:carried], attributes, num_outputs=len(node.outputs))
     assert node.graph is not None
     ir.convenience.replace_nodes_and_values(node.graph, node, [node], [scan], node.outputs, scan.outputs)

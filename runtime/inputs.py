@@ -78,7 +78,7 @@ def as_points(points: Any, name: str, width: int) -> np.ndarray:
 
 def as_numbers(values: Any, name: str) -> np.ndarray:
     try:
-        if isinstance(values, np.ma.MaskedArray if hasattr(values, "filled") else ()):
+        if hasattr(values, "filled"):  # a masked array, told without importing numpy.ma
             values = values.astype(np.float64).filled(np.nan)
         array = np.asarray(values)
         if array.dtype.kind in "cmM":

@@ -28,7 +28,7 @@ class Case:
 
 
 def mismatch(actual: np.ndarray, expected: np.ndarray) -> float:
-    """The largest error, relative to its column's spread plus the value's distance from the column's middle."""
+    """The largest error, over its column's spread plus the value's distance from the column's middle."""
     if actual.shape != expected.shape or not np.isfinite(actual).all():
         return np.inf
     actual, expected = (array.reshape(-1, array.shape[-1]) for array in (actual, expected))
@@ -50,7 +50,7 @@ def require_match(error: float, what: str) -> float:
 
 
 def verify(model: Model) -> float:
-    """Replay the file's cases, and those of its maps. Returns the worst mismatch, or raises if it is too large."""
+    """Replay the file's cases and its maps'. Returns the worst mismatch, or raises if it is too large."""
     error = replay(model.engine, deserialize_cases(model.engine.metadata[SELFTEST_KEY]))
     require_match(error, f"{model.source} fails its self-test on {model.device}")
     return max([error, *(verify(model.map(name)) for name in model.map_names)])

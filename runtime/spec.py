@@ -35,7 +35,8 @@ def deserialize_spec(text: str | bytes, source: object) -> Spec:
         entries = json.loads(text)
         check_version(entries.pop("format"), source)
         entries["clock"] = Clock(**entries["clock"])
-        return Spec(**{name: tuple(it) if isinstance(it, list) else it for name, it in entries.items()})
+        entries |= {name: tuple(it) for name, it in entries.items() if isinstance(it, list)}
+        return Spec(**entries)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise RollcastError(f"{source} is corrupt: its description cannot be read ({error})") from error
 
@@ -47,7 +48,7 @@ def describe_spec(spec: Spec) -> dict[str, Any]:
         "graph": spec.graph,
         **{name: getattr(spec, name) for name in ("columns", "targets", "past", "future", "time", "series")},
         "only": spec.only,
-        "step": str(spec.step.item() if spec.clock.unit == "us" else spec.step),
+        "step": str(spec.clock.step.item() if spec.clock.unit == "us" else spec.step),
         "zone": spec.clock.zone,
         **{name: getattr(spec, name) for name in ("missing", "log", "window", "horizon", "needs_end")},
         "state_size": spec.state_size or None,

@@ -43,7 +43,7 @@ def cli():
 
 @pytest.fixture(scope="session")
 def make_model(tmp_path_factory):
-    """Trains and exports. The result has the frame, its CSV, the checkpoint, both files and the loaded model."""
+    """Trains and exports. The result has the frame, its CSV, the checkpoint, both files and the model."""
 
     def make(kind, frame, **options):
         folder = tmp_path_factory.mktemp(kind)
@@ -70,7 +70,7 @@ def lstm(make_model):
 
 @pytest.fixture(scope="session")
 def gpdm(make_model):
-    """Three noisy channels `a`, `b`, `c` of a cycle, in sequences `s0` to `s2` by `frame`, with a horizon of 6."""
+    """Three noisy channels `a`, `b`, `c` of a cycle, in sequences `s0` to `s2` by `frame`; horizon 6."""
     random, parts = np.random.default_rng(0), []
     for number, length in enumerate([70, 55, 62]):
         phase = 0.3 * np.arange(length) + 2 * number
@@ -82,7 +82,7 @@ def gpdm(make_model):
 
 @pytest.fixture(scope="session")
 def mixed(make_model):
-    """An LSTM of two layers with the targets `sales` and `meter` (near 1e9), past `rain` and known `price`."""
+    """A two-layer LSTM with targets `sales` and `meter` (near 1e9), past `rain` and known `price`."""
     random, rows = np.random.default_rng(0), 500
     price, rain = random.uniform(1, 3, rows), random.normal(size=rows)
     frame = pd.DataFrame(

@@ -5,6 +5,7 @@ import os
 import pickle
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -125,7 +126,7 @@ def test_too_few_rows(fails, lstm, kind):
 
 def test_an_output_that_is_an_input(fails, lstm):
     shutil.copy(lstm.csv, "table.csv")
-    os.symlink("table.csv", "link.csv")
+    Path("link.csv").symlink_to("table.csv")
     fails("also an input", "forecast", lstm.onnx, "table.csv", "-o", "./link.csv")
     fails("also an input", "train", "lstm", "table.csv", "-o", "table.csv")
     fails("also another output", "forecast", lstm.onnx, "table.csv", "-o", "a.csv", "--paths", "a.csv")

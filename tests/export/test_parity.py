@@ -22,10 +22,11 @@ SHAPES = [(1, 1, 1, 1), (1, 100, 24, 900), (7, 33, 3, 40), (2, 250, 13, 5)]
 
 # The operators that onnxruntime's CUDA provider was seen to take at opset 18.
 CUDA_OPERATORS = """
-    Abs Add BitShift BitwiseAnd BitwiseXor Cast Clip Concat ConstantOfShape Cos CumSum Div Einsum Equal Erf Exp
-    Expand Floor Gather GatherElements Gemm GreaterOrEqual Identity If IsNaN LSTM Less Log Loop MatMul Max Min
-    Mod Mul Neg Pad Pow Range Reciprocal ReduceMax ReduceMean ReduceSum ReduceSumSquare Relu Reshape Round Scan
-    Shape Sigmoid Sin Slice Softplus Split Sqrt Squeeze Sub Tanh Tile TopK Transpose Unsqueeze Where
+    Abs Add BitShift BitwiseAnd BitwiseXor Cast Clip Concat ConstantOfShape Cos CumSum Div Einsum Equal Erf
+    Exp Expand Floor Gather GatherElements Gemm GreaterOrEqual Identity If IsNaN LSTM Less Log Loop MatMul
+    Max Min Mod Mul Neg Pad Pow Range Reciprocal ReduceMax ReduceMean ReduceSum ReduceSumSquare Relu Reshape
+    Round Scan Shape Sigmoid Sin Slice Softplus Split Sqrt Squeeze Sub Tanh Tile TopK Transpose Unsqueeze
+    Where
 """
 
 TORCH_ALONE = """
