@@ -16,7 +16,7 @@ from .model import Model
 from .optimize import STEPS_PER_ITERATION
 from .options import Options
 from .runs import Runs, cut_runs
-from .sampler import Gpdm
+from .sampler import Gpdm, Rollout
 from .trial import QUICK_POINTS, Shape, Trial
 
 _SPANS = (4, 12, 24, 48, 96)
@@ -26,6 +26,7 @@ _BLOCKS = (64, 256)  # by default a tenth of the rows, within these
 _STAGES = (15, 40)  # iterations after which the held-out error is measured
 _MOST_ROWS = 40_000  # choices are made on so many; with more, all rows keep their starting latents
 _MOST_WIDENING = 2.0
+_ASTRAY, _NEGLIGIBLE = 1.1, 1e-9  # a factor on the held-out error, and an error in standard deviations
 
 
 class Scored(NamedTuple):
@@ -68,17 +69,29 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Gpdm:
 
 
 def extend(gpdm: Gpdm, data: Dataset, options: Options, progress: Progress) -> Gpdm:
-    """Take in all rows. A fresh start could end at a solution that the calibration does not suit."""
-    for _ in progress.steps("taking in all rows", 1):
-        trial = Trial.continuing(gpdm, cut_runs(data.whole, data.targets, data.known), options, progress)
-        trial.advance(gpdm.config.iterations)
-        if not progress.stopped:
+    """Take in all rows: from the fit so far, or failing that afresh.
+
+    A model that has seen the held-out rows and forecasts them worse has gone astray, and is not taken.
+    """
+    config, runs = gpdm.config, cut_runs(data.whole, data.targets, data.known)
+    rough = gpdm.through(*(approximate(it, QUICK_POINTS) for it in gpdm.model.evidence()))
+    for attempt in progress.steps("taking in all rows", 2):
+        if attempt == 0:
+            trial = Trial.continuing(gpdm, runs, options, progress)
+        else:
+            trial = Trial.afresh(
+                runs, data, Shape(config.span, config.latent, config.block), options, progress
+            )
+        trial.advance(config.iterations)
+        if progress.stopped:
+            break
+        extended = trial.assemble(trial.snapshot())
+        if held_out_error(extended, data) <= _ASTRAY * held_out_error(rough, data) + _NEGLIGIBLE:
             # Further fitting shrinks the noise, while the calibration holds for the spread that it saw.
-            extended = trial.assemble(trial.snapshot())
-            gpdm.use(*(approximate(it, QUICK_POINTS) for it in gpdm.model.evidence()))
-            ratio = (_spread(gpdm, data) / _spread(extended, data)).nanmedian().nan_to_num(1.0)
+            ratio = (_spread(rough, data) / _spread(extended, data)).nanmedian().nan_to_num(1.0)
             extended.widen(float(ratio.clamp(1 / _MOST_WIDENING, _MOST_WIDENING)))
             return extended
+    gpdm.derive()
     return gpdm
 
 
@@ -102,19 +115,19 @@ def _stages(data: Dataset, options: Options) -> list[int]:
     )
 
 
-def held_out_error(gpdm: Gpdm, data: Dataset) -> float:
+def held_out_error(gpdm: Rollout, data: Dataset) -> float:
     """The mean absolute error of the mean rollout."""
     paths, truth = _held_out_paths(gpdm, data, origins=256, paths=0)
     return float((paths[..., 0] - truth).abs().nanmean())
 
 
-def _spread(gpdm: Gpdm, data: Dataset) -> Tensor:
+def _spread(gpdm: Rollout, data: Dataset) -> Tensor:
     """The paths' standard deviation for each target."""
     return _held_out_paths(gpdm, data, origins=24, paths=16)[0][..., 1:].std(3).mean((0, 1))
 
 
 @torch.no_grad()
-def _held_out_paths(gpdm: Gpdm, data: Dataset, origins: int, paths: int) -> tuple[Tensor, Tensor]:
+def _held_out_paths(gpdm: Rollout, data: Dataset, origins: int, paths: int) -> tuple[Tensor, Tensor]:
     """Paths behind the mean rollout, (steps, origins, targets, paths), and the readings that they aim at."""
     rows, steps = evenly(data.origins(held_out=True), origins), min(gpdm.config.horizon, 128)
     cut = data.windows(rows, gpdm.config.reach, steps)

@@ -33,7 +33,8 @@ class Config:
     observation_kernel: str
     balance: float
     block: int
-    iterations: int = 0  # that moved the latents
+    span: int = 1  # rows of the delay embedding that started the latents
+    iterations: int = 0  # that moved them
     horizon: int = 1
     window: int = 1
     reach: int = 1  # the rows of the window that the encoder reads

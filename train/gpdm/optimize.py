@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
+from rollcast.runtime.errors import RollcastError
+
 from ..progress import Progress
 from .model import Model
 from .options import Options
@@ -61,7 +63,13 @@ class Fitter:
             if self.progress.stopped:
                 raise _Stopped
             model.zero_grad()
-            loss = model.loss(stride) / size
+            try:
+                loss = model.loss(stride) / size
+            except RollcastError:
+                if lowest == math.inf:
+                    raise
+                # The step went too far for a factorisation. A high, flat loss sends the line search back.
+                return best.new_tensor(lowest + 1e3)
             loss.backward()
             if loss.item() < lowest:
                 lowest, best = loss.item(), nn.utils.parameters_to_vector(model.parameters())

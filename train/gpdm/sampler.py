@@ -175,7 +175,11 @@ class Gpdm(Rollout):
             process.scales.assign(factor * process.scales())
         self.encoder.error_root.mul_(factor)
         self.residuals.mixing.mul_(factor)
-        _derive(self)
+        self.derive()
+
+    def derive(self) -> None:
+        """Use the model's own posteriors."""
+        self.use(*(condition(data) for data in self.model.evidence()))
 
     @classmethod
     def blank(cls, config: Config) -> "Gpdm":
@@ -185,5 +189,5 @@ class Gpdm(Rollout):
         return cls(model, Encoder(config), Residuals(config), kick_root, *placeholders)
 
 
-def _derive(gpdm: Gpdm, _: object = None) -> None:
-    gpdm.use(*(condition(data) for data in gpdm.model.evidence()))
+def _derive(gpdm: Gpdm, _: object) -> None:
+    gpdm.derive()

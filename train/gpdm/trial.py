@@ -60,6 +60,7 @@ class Trial:
             observation_kernel=options.observation_kernel,
             balance=float(options.balance),
             block=int(shape.block),
+            span=shape.span,
             horizon=int(options.horizon),
             window=window,
             reach=reach,

@@ -9,7 +9,8 @@ from rollcast.runtime import RollcastError, load
 from rollcast.tables import TableOptions, read_table
 from rollcast.train import plot_training, train
 from rollcast.train.checkpoint import load_checkpoint
-from rollcast.train.gpdm import conditioning
+from rollcast.train.gpdm import conditioning, process
+from rollcast.train.gpdm.optimize import Fitter
 from rollcast.train.gpdm.options import Options
 from rollcast.train.gpdm.runs import cut_runs
 from rollcast.train.progress import Progress
@@ -119,6 +120,18 @@ def test_ctrl_c_leaves_a_model_that_exports(gpdm, cycle, tmp_path, checks):
     checkpoint = train_table("gpdm", table, Options(horizon=6), progress)
     assert checks < progress.asked < checks + 10
     assert cycle_error(load(export(checkpoint, tmp_path / "model.onnx").path), cycle) < 0.6
+
+
+def test_a_factorisation_that_fails_in_a_line_search_only_shortens_the_step(small_model, monkeypatch):
+    model, calls, sweep = small_model(), iter(range(10**6)), process.sweep
+    before = model.loss().item()
+
+    def fragile(panels):
+        return sweep([panel * np.nan for panel in panels] if next(calls) in (2, 3, 10) else panels)
+
+    monkeypatch.setattr(process, "sweep", fragile)
+    Fitter(model, Options(), Progress()).move(20)
+    assert next(calls) > 20 and model.loss().item() < before - 10
 
 
 def test_short_gaps_are_bridged_and_long_ones_end_a_run():
