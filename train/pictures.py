@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from rollcast.evaluate import save_figure
+from rollcast.evaluate.figures import new_figure, save_figure, styled
 from rollcast.runtime.files import PathLike
 
 from .checkpoint import Checkpoint, load_checkpoint
@@ -22,13 +22,12 @@ def plot_training(source: PathLike | Checkpoint, folder: PathLike) -> list[Path]
     return paths
 
 
+@styled()
 def _loss_curve(checkpoint: Checkpoint) -> Figure:
-    figure = Figure((7, 3.8), layout="constrained")
-    axes = figure.add_subplot(
-        xlabel="step", ylabel="loss", title=f"Training the {checkpoint.spec.kind.upper()}"
-    )
+    figure, (axes,) = new_figure()
+    axes.set(xlabel="step", ylabel="loss", title=f"Training the {checkpoint.spec.kind.upper()}")
     for name, points in checkpoint.curves.items():
-        axes.plot(*zip(*points, strict=True), label=name)
+        axes.plot(*zip(*points, strict=True), marker=".", label=name)
     if checkpoint.curves:
-        axes.legend(frameon=False)
+        axes.legend()
     return figure

@@ -9,7 +9,7 @@ from rollcast.runtime.seasons import calendar_periods
 from ..dataset import Dataset
 from .options import Options
 
-_CYCLES = 28  # of the shortest season that the default window holds
+_CYCLES = 42  # of the shortest season that the default window holds
 _LONGEST_WINDOW = 10_000
 _CONTEXT = 48
 _FEWEST_LEADS = 24

@@ -19,8 +19,9 @@ from .options import Options
 _BATCH = 64
 _CHECK_EVERY = 25
 _CHECKED_EXAMPLES = 768
-_NO_WORSE = 0.005  # held-out rows cannot tell scores this close apart, so the later model wins
-_LEVELS = torch.tensor([0.005, *np.arange(0.025, 1, 0.05), 0.995], dtype=torch.float32)
+_CHANCE = 0.05  # about how far two models' scores differ on one forecast, as a share
+_NO_WORSE = 0.1  # of the gain so far: a model that has gained much may go on over a plateau
+_LEVELS = torch.tensor([0.005, *np.arange(0.025, 1, 0.05), 0.99, 0.998], dtype=torch.float32)
 
 
 class Quantiles(NamedTuple):
@@ -108,20 +109,23 @@ class Descent:
         )
 
     def until_best(self, fitting: Pool, held_out: Pool, steps: int, progress: Progress) -> BayesianLSTM:
-        """Descend until the held-out rows stop gaining, and return the best average."""
+        """Descend until the held-out rows stop gaining by more than chance, and return the best average."""
         check = held_out.draw(_CHECKED_EXAMPLES, self.random)
-        best, lowest, losses = copy.deepcopy(self.average), math.inf, []
+        doubt = _CHANCE / math.sqrt(max(held_out.size / self.model.config.horizon, 1))
+        best, to_beat, scores, losses = copy.deepcopy(self.average), math.inf, [], []
         for step in progress.steps("fitting", steps):
             losses.append(self.step(fitting, 2 / (step + 2)))
             if len(losses) % _CHECK_EVERY and len(losses) < steps and not progress.stopped:
                 continue
             with torch.no_grad():
                 score = _loss(self.average, check).item()
-            progress.record("fitting rows, with dropout", len(losses), float(np.mean(losses[-_CHECK_EVERY:])))
+            progress.record("fitted rows, with noise", len(losses), float(np.mean(losses[-_CHECK_EVERY:])))
             progress.record("held-out rows", len(losses), score)
-            if score < lowest * (1 + _NO_WORSE):
-                best, lowest = copy.deepcopy(self.average), min(score, lowest)
+            scores.append(score)
+            if score <= min(to_beat, *scores) + _NO_WORSE * (scores[0] - min(scores)):
+                best, to_beat = copy.deepcopy(self.average), score * (1 - doubt)
                 best.steps_taken = len(losses)
             elif len(losses) >= 1.25 * best.steps_taken + 8 * _CHECK_EVERY:
+                best.overfitted = True
                 break
         return best.cpu().eval()

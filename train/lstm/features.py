@@ -50,7 +50,7 @@ def centred(values: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
 
 
 class Season(nn.Module):
-    """Weighted means over the same phase of earlier cycles: "this hour, on the last 28 days"."""
+    """Weighted means over the same phase of earlier cycles: "this hour, on the last 42 days"."""
 
     weights: Tensor
 

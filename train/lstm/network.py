@@ -36,7 +36,7 @@ class BayesianLSTM(Sampler):
         self.context, self.leads, self.dropout = config.context, config.leads, config.dropout
         self.code_size, self.decoder_units = 2 * config.decoder_units, config.decoder_units
         self.mask_size, self.target_count = self.code_size + self.decoder_units, len(config.targets)
-        self.steps_taken = 0
+        self.steps_taken, self.overfitted = 0, False
         for name, columns in (
             ("targets", config.targets),
             ("others", config.past + config.peers),
@@ -85,9 +85,8 @@ class BayesianLSTM(Sampler):
             inputs = inputs + blur
         hidden = self.encoder(inputs)[0][self.context :]
         slopes = torch.exp(self.noise_head(torch.cat([hidden, inputs[self.context :]], 2)).clamp(-12.0, 8.0))
-        return Outlook(
-            seen.level, seen.spread, linear.transpose(0, 1), unit.transpose(0, 1), slopes, self.bridge(hidden)
-        )
+        linear, unit = linear.transpose(0, 1), unit.transpose(0, 1)
+        return Outlook(seen.level, seen.spread, linear, unit, slopes, self.bridge(hidden))
 
     def decode(self, outlook: Outlook, mask: Tensor, noise: Tensor) -> Tensor:
         """Values in the window's units. mask: (n, paths or 1, mask_size); noise: (horizon, n, paths)."""

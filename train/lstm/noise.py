@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from .config import Config
 
-_KNOTS = (-8.0, -1.3, -0.6, 0.0, 0.6, 1.3)
+# Without the last knot, the steep rise to a rare spike would carry on to absurd heights.
+_KNOTS = (-8.0, -1.3, -0.6, 0.0, 0.6, 1.3, 2.1)
 SLOPES = len(_KNOTS)
 _TAPS = 24
 

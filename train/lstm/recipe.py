@@ -28,8 +28,7 @@ def fit(data: Dataset, options: Options, progress: Progress) -> BayesianLSTM:
     steps = options.steps or int(
         np.clip(15 * math.sqrt(fitting.size), 400, 10_000 / math.sqrt(48 + config.leads))
     )
-    descent = Descent(model, options, 1.0, [options.seed, 0])
-    model = descent.until_best(fitting, held_out, steps, progress)
+    model = Descent(model, options, 1.0, [options.seed, 0]).until_best(fitting, held_out, steps, progress)
     _fit_memory(model, Pool(data, config, None))
     return model
 
@@ -39,7 +38,7 @@ def extend(model: BayesianLSTM, data: Dataset, options: Options, progress: Progr
     pools = Pool(data, model.config, None), Pool(data, model.config, True)
     _fit_linear(model, pools[0], None)
     descent = Descent(model, options, 0.5, [options.seed, 1])
-    steps = min(model.steps_taken, 600)
+    steps = min(model.steps_taken // (3 if model.overfitted else 1), 600)
     for step in progress.steps("latest rows", steps):
         descent.step(pools[step % 4 == 1], 1.5 / (steps + 2))
     return descent.average
