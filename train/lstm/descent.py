@@ -21,7 +21,10 @@ _CHECK_EVERY = 25
 _CHECKED_EXAMPLES = 768
 _CHANCE = 0.05  # about how far two models' scores differ on one forecast, as a share
 _NO_WORSE = 0.1  # of the gain so far: a model that has gained much may go on over a plateau
-_LEVELS = torch.tensor([0.005, *np.arange(0.025, 1, 0.05), 0.99, 0.998], dtype=torch.float32)
+_LEVELS = torch.tensor([0.005, *np.arange(0.025, 1, 0.05), 0.995], dtype=torch.float32)
+
+# The plain CRPS hardly minds a tail that is far too long, and --log would blow such a tail up.
+_EMPHASIS = (4 * _LEVELS[:, None] * (1 - _LEVELS[:, None])) ** -0.5 / len(_LEVELS)
 
 
 class Quantiles(NamedTuple):
@@ -42,17 +45,17 @@ def quantiles(
     outlook = model.encode(
         Cut(*(part.to(device) for part in cut)), steps, None if blur is None else blur.to(device)
     )
-    values = model.decode(outlook, mask.to(device), model.noise_shape(outlook.slopes, z.to(device)[None]))
+    values = model.decode(outlook, mask.to(device), model.noise_shape(outlook.log_slopes, z.to(device)[None]))
     return Quantiles(
         values, ((truth.to(device) - outlook.level) / outlook.spread).T.float()[..., None], outlook.unit
     )
 
 
 def _loss(model: BayesianLSTM, batch: Batch, *randomness: Tensor) -> Tensor:
-    """The CRPS, as twice the mean pinball loss, over the linear forecast's error."""
+    """The CRPS, as twice the mean pinball loss with more weight on the tails, over the usual error."""
     values, truth, unit = quantiles(model, batch, torch.special.ndtri(_LEVELS), *randomness)
     errors = (truth.nan_to_num() - values) / unit
-    pinball = (errors * (_LEVELS.to(errors) - (errors < 0).float())).mean(2, keepdim=True)
+    pinball = errors * (_LEVELS.to(errors) - (errors < 0).float()) @ _EMPHASIS.to(errors)
     # The steps past the horizon share a fraction of its weight.
     horizon = model.config.horizon
     by_lead = torch.where(torch.arange(model.leads) < horizon, 1, 0.1 * horizon / model.leads)

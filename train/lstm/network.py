@@ -22,7 +22,7 @@ class Outlook(NamedTuple):
     spread: Tensor  # (n, 1), float64
     linear: Tensor  # (horizon, n, 1)
     unit: Tensor  # (horizon, n, 1)
-    slopes: Tensor  # (horizon, n, SLOPES)
+    log_slopes: Tensor  # (horizon, n, SLOPES)
     code: Tensor  # (horizon, n, code), the decoder's input
 
 
@@ -84,9 +84,9 @@ class BayesianLSTM(Sampler):
         if blur is not None:
             inputs = inputs + blur
         hidden = self.encoder(inputs)[0][self.context :]
-        slopes = torch.exp(self.noise_head(torch.cat([hidden, inputs[self.context :]], 2)).clamp(-12.0, 8.0))
+        log_slopes = self.noise_head(torch.cat([hidden, inputs[self.context :]], 2)).clamp(-12.0, 8.0)
         linear, unit = linear.transpose(0, 1), unit.transpose(0, 1)
-        return Outlook(seen.level, seen.spread, linear, unit, slopes, self.bridge(hidden))
+        return Outlook(seen.level, seen.spread, linear, unit, log_slopes, self.bridge(hidden))
 
     def decode(self, outlook: Outlook, mask: Tensor, noise: Tensor) -> Tensor:
         """Values in the window's units. mask: (n, paths or 1, mask_size); noise: (horizon, n, paths)."""
@@ -114,7 +114,7 @@ class BayesianLSTM(Sampler):
         # One mask a path, for all its steps and targets: a path is one draw of the weights.
         mask = dropout_mask(draws, 0, width, self.dropout).transpose(1, 2).index_select(0, series)
         z = self.memory(normal(draws, 1, steps, count), steps, capped(steps, self.leads - 1))
-        noise = self.noise_shape(outlook.slopes, z.flatten(0, 1).transpose(0, 1)) * draws.noise
+        noise = self.noise_shape(outlook.log_slopes, z.flatten(0, 1).transpose(0, 1)) * draws.noise
         values = self.decode(outlook, mask, noise).double() * outlook.spread + outlook.level
         return [values.reshape(steps.shape[0], -1, count, draws.noise.shape[0])]
 

@@ -8,18 +8,22 @@ from torch import Tensor, nn
 
 from .config import Config
 
-# Without the last knot, the steep rise to a rare spike would carry on to absurd heights.
 _KNOTS = (-8.0, -1.3, -0.6, 0.0, 0.6, 1.3, 2.1)
-SLOPES = len(_KNOTS)
+SLOPES = len(_KNOTS) - 1  # that are learned
 _TAPS = 24
 
 
 class NoiseShape(nn.Module):
-    """Bends a standard normal z into skewed or spiky noise of mean zero, with a slope after each knot."""
+    """Bends a standard normal z into skewed or spiky noise of mean zero, with a slope after each knot.
+
+    Too few readings lie past the last knot to learn from, and the steep rise to a rare spike must not carry
+    on there. So its slope is the geometric mean of the three before.
+    """
 
     knots: Tensor
     means: Tensor
     turns: Tensor
+    tying: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,10 +31,13 @@ class NoiseShape(nn.Module):
         means = knots * torch.special.ndtr(knots) + torch.exp(-(knots**2) / 2) / math.sqrt(2 * math.pi)
         self.register_buffer("knots", knots)
         self.register_buffer("means", means)  # of max(z, knot)
-        self.register_buffer("turns", torch.eye(SLOPES) - torch.ones(SLOPES - 1).diag(1))
+        self.register_buffer("turns", torch.eye(SLOPES + 1) - torch.ones(SLOPES).diag(1))
+        self.register_buffer("tying", torch.eye(SLOPES, SLOPES + 1))
+        self.tying[-3:, -1] = 1 / 3
 
-    def forward(self, slopes: Tensor, z: Tensor) -> Tensor:
-        """slopes: (..., SLOPES); z: (..., 1, paths). Returns (..., paths)."""
+    def forward(self, log_slopes: Tensor, z: Tensor) -> Tensor:
+        """log_slopes: (..., SLOPES); z: (..., 1, paths). Returns (..., paths)."""
+        slopes = torch.exp(torch.matmul(log_slopes, self.tying))
         changes = torch.matmul(slopes, self.turns).unsqueeze(-2)
         return torch.matmul(changes, torch.maximum(z, self.knots) - self.means).squeeze(-2)
 

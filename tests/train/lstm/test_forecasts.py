@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from examples.simulate import household
 from rollcast.evaluate import backtest, covered
 from rollcast.train import train
 
@@ -135,3 +136,10 @@ def test_the_notebooks_sizes_work(make_model, lstm):
     sizes = {"encoder_units": 128, "encoder_layers": 2, "decoder_units": 32, "decoder_layers": 2}
     made = make_model("lstm", lstm.frame, dropout=0.5, window=10, horizon=1, steps=5, **sizes)
     assert made.model.forecast(lstm.frame.load, end=TIMES[-1]).std > 0
+
+
+def test_rare_spikes_under_log_leave_the_mean_sane():
+    frame = household()
+    model = train("lstm", frame, target="Appliances", resample="1h", log=True, until="2016-03-10", steps=200)
+    scores = backtest(model.model(), frame).scores
+    assert scores["model"].rmse < 1.1 * scores["seasonal"].rmse

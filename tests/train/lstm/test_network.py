@@ -41,8 +41,8 @@ def test_a_path_keeps_one_mask_for_all_its_steps(lstm):
 
 def test_shaped_noise_rises_with_z_and_has_mean_zero():
     z = torch.special.ndtri((torch.arange(200_000) + 0.5) / 200_000)
-    slopes = torch.rand(5, SLOPES, generator=torch.Generator().manual_seed(0)) * 3
+    slopes = torch.rand(5, SLOPES, generator=torch.Generator().manual_seed(0)) * 2 - 1
     noise = NoiseShape()(slopes, z[None])
     assert (noise[:, ::100].diff() > 0).all()
     assert noise.mean(1).abs().max() < 1e-3
-    torch.testing.assert_close(NoiseShape()(torch.ones(SLOPES), z[None]), z, atol=1e-4, rtol=0)
+    torch.testing.assert_close(NoiseShape()(torch.zeros(SLOPES), z[None]), z, atol=1e-4, rtol=0)
