@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from zipfile import ZipFile, ZipInfo
 
 import onnx_ir as ir
 import torch
@@ -56,4 +57,14 @@ def to_torchscript(graph: Graph, metadata: dict[str, str], int8: bool) -> bytes:
     buffer = io.BytesIO()
     with quiet_torchscript():
         torch.jit.save(torch.jit.script(graph.module), buffer, metadata)
+    return _without_sources(buffer)
+
+
+def _without_sources(saved: io.BytesIO) -> bytes:
+    """The archive without its notes for tracebacks, which hold the paths of this machine."""
+    buffer = io.BytesIO()
+    with ZipFile(saved) as old, ZipFile(buffer, "w") as new:
+        for entry in old.infolist():
+            if not entry.filename.endswith(".debug_pkl"):
+                new.writestr(ZipInfo(entry.filename), old.read(entry), entry.compress_type)
     return buffer.getvalue()

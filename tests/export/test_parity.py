@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zipfile
 from types import SimpleNamespace
 
 import numpy as np
@@ -130,7 +131,9 @@ def test_the_graph_holds_only_operators_that_cuda_takes(made):
 
 
 def test_no_file_tells_where_it_was_made(made):
-    assert b".py" not in made.onnx.read_bytes()
+    with zipfile.ZipFile(made.script) as archive:
+        contents = [made.onnx.read_bytes(), *map(archive.read, archive.namelist())]
+    assert not any(b"forecaster.py" in content for content in contents)
 
 
 @pytest.mark.gpu
