@@ -128,7 +128,7 @@ class Descent:
             if score <= min(to_beat, *scores) + _NO_WORSE * (scores[0] - min(scores)):
                 best, to_beat = copy.deepcopy(self.average), score * (1 - doubt)
                 best.steps_taken = len(losses)
-            elif len(losses) >= 1.25 * best.steps_taken + 8 * _CHECK_EVERY:
+            elif len(scores) >= 1.25 * (np.argmin(scores) + 1) + 8:
                 best.overfitted = True
                 break
         return best.cpu().eval()

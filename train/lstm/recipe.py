@@ -10,7 +10,7 @@ from ..progress import Progress
 from ..recipe import Recipe
 from .config import Config, choose_config
 from .descent import Descent, quantiles
-from .examples import Pool
+from .examples import Batch, Pool
 from .features import centred, fit_usual_spread
 from .linear import Examples
 from .network import BayesianLSTM
@@ -36,12 +36,23 @@ def fit(data: Dataset, options: Options, progress: Progress) -> BayesianLSTM:
 def extend(model: BayesianLSTM, data: Dataset, options: Options, progress: Progress) -> BayesianLSTM:
     """Refit the linear forecast on all rows, and descend on them, with the latest drawn more often."""
     pools = Pool(data, model.config, None), Pool(data, model.config, True)
+    latest = pools[1].draw(512, np.random.default_rng(options.seed))
+    calibrated = _log_width(model, latest)
     _fit_linear(model, pools[0], None)
     descent = Descent(model, options, 0.5, [options.seed, 1])
     steps = min(model.steps_taken // (3 if model.overfitted else 1), 600)
     for step in progress.steps("latest rows", steps):
         descent.step(pools[step % 4 == 1], 1.5 / (steps + 2))
+    # The calibration already answers for a calm or wild held-out spell, so keep the width that it saw.
+    descent.average.noise_head.bias.data += calibrated - _log_width(descent.average, latest)
     return descent.average
+
+
+@torch.no_grad()
+def _log_width(model: BayesianLSTM, batch: Batch) -> float:
+    """Of the 90% interval, on average over the horizon."""
+    bounds = quantiles(model, batch, torch.tensor([-1.645, 1.645])).values[: model.config.horizon]
+    return bounds.diff().clamp(min=1e-12).log().mean().item()
 
 
 def _fit_spread(model: BayesianLSTM, pool: Pool) -> None:
