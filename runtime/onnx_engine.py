@@ -27,7 +27,7 @@ class OnnxEngine:
         index = cuda_index(device)
         try:
             if index is None:
-                self.session = ort.InferenceSession(content, _options(), ["CPUExecutionProvider"])
+                self.session = ort.InferenceSession(content, session_options(), ["CPUExecutionProvider"])
             else:
                 self.session = _cuda_session(content, index)
         except RollcastError:
@@ -44,10 +44,12 @@ class OnnxEngine:
         return self.session.run(self.outputs, feeds)
 
 
-def _options() -> ort.SessionOptions:
+def session_options() -> ort.SessionOptions:
     options = ort.SessionOptions()
     options.log_severity_level = 4
     options.intra_op_num_threads = 1  # the model spreads whole chunks over threads, and none spins when idle
+    # The higher levels gain nothing on these graphs, and take a third of the loading time.
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.enable_mem_pattern = False  # it would keep a plan for every input shape
     # Tensors may name files of their own. Nothing can lie under the null device, so none is read.
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
@@ -59,7 +61,7 @@ def _cuda_session(content: bytes, index: int) -> ort.InferenceSession:
         raise RollcastError(
             "this onnxruntime is the CPU build, without CUDA: uninstall it and install the 'gpu' extra"
         )
-    options = _options()
+    options = session_options()
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     provider = (_CUDA, {"device_id": index, "use_tf32": 0})  # TF32 costs 1e-3 in a closed loop
     with _held_back() as said:

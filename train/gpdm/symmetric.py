@@ -45,13 +45,12 @@ def sweep(panels: list[Tensor]) -> Tensor:
     """Overwrite K with -K^-1, and return ln|K| / 2. This is the sweep operator, with Cholesky pivots."""
     edges, half_logdet = spans(panels[-1].shape[2]), panels[0].new_zeros(())
     for k, (a, b) in enumerate(edges):
-        parts = [panels[k][..., :a].mT, *(panel[..., a:b] for panel in panels[k:])]
-        column = torch.cat(parts, 1)
-        inverse = inverse_factor(column[:, a:b])
+        pivot, before = panels[k][..., a:], panels[k][..., :a]
+        below = [panel[..., a:b] for panel in panels[k + 1 :]]
+        inverse = inverse_factor(pivot).mT
         half_logdet -= diagonal(inverse).log().sum()
-        column[:, a:b] = -_eye(inverse)
-        column = column @ inverse.mT
-        for part in parts:
+        column = torch.cat([before.mT @ inverse, -inverse, *(part @ inverse for part in below)], 1)
+        for part in panels[k], *below:
             part.zero_()
         for panel, (start, stop) in zip(panels, edges, strict=True):
             panel.baddbmm_(column[:, start:stop], column[:, :stop].mT, alpha=-1)
