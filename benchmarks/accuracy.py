@@ -3,6 +3,7 @@
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -20,7 +21,12 @@ from .tasks import TASKS, Task
 def export_for(task: Task, path: Path, seed: int = 0, device: str = "cpu") -> float:
     """Train with default settings on the task's training rows, and export. Returns the training's seconds."""
     start, until = time.perf_counter(), str(task.times[task.training_rows])
-    options = {"horizon": task.horizon, "window": task.window, "log": task.log, "until": until}
+    options: dict[str, Any] = {
+        "horizon": task.horizon,
+        "window": task.window,
+        "log": task.log,
+        "until": until,
+    }
     checkpoint = train("lstm", task.path, seed=seed, device=device, **task.table, **options)
     seconds = time.perf_counter() - start
     export(checkpoint, path)
