@@ -21,6 +21,7 @@ _VALUES_PER_CALL = 300_000
 _FOLDS = 4
 _OPTIMISM_VARIANCE = 0.06**2  # of ln(optimism) among data sets
 _STRONGEST_PULL = 0.3
+_MOST_WIDENING, _MOST_OVER_USUAL = 100.0, 1.75
 _PRIOR_FORECASTS = 4.0  # separate forecasts that a target needs before its own evidence counts for half
 
 
@@ -121,7 +122,9 @@ def _fit_widening(needed: np.ndarray, separate: float, usual: _Usual | None) -> 
     widening *= _level_of(needed / widening)
     if usual is not None:
         widening *= _pull_towards(usual, _level_of(needed))
-    return torch.from_numpy(widening).float()
+    # One outage or jump among the held-out rows can ask for any factor, and must not set it for good.
+    most = _MOST_WIDENING if usual is None else _MOST_OVER_USUAL * max(usual.widening, 1.0)
+    return torch.from_numpy(widening.clip(max=most)).float()
 
 
 def _usual(needed: np.ndarray, optimism: float) -> _Usual | None:
@@ -141,4 +144,8 @@ def _pull_towards(usual: _Usual, level: float) -> float:
 def _level_of(needed: np.ndarray) -> float:
     """The factor that covers `LEVEL` of the readings, within bounds that keep paths apart and finite."""
     values = needed[~np.isnan(needed)]
-    return float(np.clip(np.quantile(values, LEVEL, method="weibull"), 0.01, 100)) if len(values) else np.nan
+    return (
+        float(np.clip(np.quantile(values, LEVEL, method="weibull"), 0.01, _MOST_WIDENING))
+        if len(values)
+        else np.nan
+    )

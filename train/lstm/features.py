@@ -162,7 +162,8 @@ class Features(nn.Module):
         variance = (deviations * deviations).sum(1, keepdim=True) / count.clamp(min=1.0)
         constant = (variance < usual * usual * 2.0**-60).double()
         borrowed = usual * ((1.0 - count / 32.0).clamp(min=0.0) + constant / 16.0)
-        return torch.sqrt(variance + borrowed * borrowed)
+        # A wandering series has covered less ground in a short history, and is no calmer for that.
+        return torch.maximum(torch.sqrt(variance + borrowed * borrowed), usual * (1.0 - count / self.window))
 
     def _misfit(self, values: Tensor, profile: Tensor, weights: Tensor) -> Tensor:
         """ln of how far the latest readings lay from the one before, and from each season's mean."""

@@ -44,7 +44,9 @@ def extend(model: BayesianLSTM, data: Dataset, options: Options, progress: Progr
     for step in progress.steps("latest rows", steps):
         descent.step(pools[step % 4 == 1], 1.5 / (steps + 2))
     # The calibration already answers for a calm or wild held-out spell, so keep the width that it saw.
-    descent.average.noise_head.bias.data += calibrated - _log_width(descent.average, latest)
+    # A large change is no such thing: the latest rows have shown something new.
+    change = _log_width(descent.average, latest) - calibrated
+    descent.average.noise_head.bias.data -= min(max(change, -0.3), 0.3)
     return descent.average
 
 

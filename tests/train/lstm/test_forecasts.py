@@ -143,3 +143,20 @@ def test_rare_spikes_under_log_leave_the_mean_sane():
     model = train("lstm", frame, target="Appliances", resample="1h", log=True, until="2016-03-10", steps=200)
     scores = backtest(model.model(), frame).scores
     assert scores["model"].rmse < 1.1 * scores["seasonal"].rmse
+
+
+def test_a_short_history_of_a_random_walk_is_covered():
+    walks = np.random.default_rng(1).normal(size=(401, ROWS)).cumsum(1)
+    model = fitted(pd.DataFrame({"time": TIMES, "y": walks[0]}), window=300, horizon=24, until=None)
+    samples = model.forecast(walks[1:, :32, None], end=TIMES[31], seed=0).samples
+    assert covered(samples, walks[1:, 32:56, None], 0.9).mean() > 0.84
+
+
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("event", ["outage", "first activity"])
+def test_one_event_in_the_held_out_rows_leaves_forecasts_sane(event, log):
+    values = (50 + noise())[:1000]
+    values[slice(850, 900) if event == "outage" else slice(850)] = 0
+    model = fitted(pd.DataFrame({"time": TIMES[:1000], "y": values}), log=log, until=None)
+    forecast = model.forecast(values, end=TIMES[999], seed=0)
+    assert 25 < forecast.mean.min() <= forecast.mean.max() < 125
