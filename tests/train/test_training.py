@@ -26,7 +26,7 @@ def test_a_seed_fixes_the_checkpoint_and_leaves_global_generators_alone(lstm):
 
 
 def test_ctrl_c_calibrates_and_keeps_the_best_model_so_far(lstm, tmp_path, monkeypatch):
-    record = Progress.record
+    record, handler = Progress.record, signal.getsignal(signal.SIGINT)
 
     def interrupted(self, curve, step, loss):
         record(self, curve, step, loss)
@@ -38,7 +38,7 @@ def test_ctrl_c_calibrates_and_keeps_the_best_model_so_far(lstm, tmp_path, monke
     checkpoint = load_checkpoint(tmp_path / "m.safetensors")
     assert [step for step, _ in checkpoint.curves["held-out rows"]] == [25]
     assert checkpoint.spec.notes["validation"]["coverage"] == pytest.approx(0.9, abs=0.06)
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
 def test_scaling_sees_only_the_fitted_rows(lstm):
