@@ -27,5 +27,5 @@ def command(checkpoint: str, output: str, **options: Any) -> None:
     done = export(checkpoint, output, **options)
     click.echo(outline(done.notes), nl=False)
     click.echo(
-        f"wrote {output} ({done.size / 1e3:,.0f} kB); it matches PyTorch to {done.mismatch:.0e} of the spread"
+        f"wrote {output} ({done.size / 1e3:,.0f} kB); it matches PyTorch to {done.mismatch:.1g} of the spread"
     )

@@ -21,8 +21,8 @@ def command(model: str, against: str | None, device: str) -> None:
     from rollcast.runtime import load, verify
 
     loaded = load(model, device)
-    click.echo(f"self-test passed on {device}: the worst mismatch is {verify(loaded):.0e} of the spread")
+    click.echo(f"self-test passed on {device}: the worst mismatch is {verify(loaded):.1g} of the spread")
     if against:
         from rollcast.export import compare
 
-        click.echo(f"matches {against}: the worst mismatch is {compare(loaded, against):.0e} of the spread")
+        click.echo(f"matches {against}: the worst mismatch is {compare(loaded, against):.1g} of the spread")
