@@ -8,10 +8,21 @@ _EXTRAS = {
     "dask": "cluster",
     "distributed": "cluster",
     **dict.fromkeys(
-        ["torch", "onnx", "onnx_ir", "safetensors", "sklearn", "matplotlib", "tqdm", "pyarrow", "openpyxl"],
+        [
+            "torch",
+            "onnx",
+            "onnx_ir",
+            "safetensors",
+            "sklearn",
+            "matplotlib",
+            "tqdm",
+            "pyarrow",
+            "openpyxl",
+            "joblib",
+            "threadpoolctl",
+        ],
         "train",
     ),
-    **dict.fromkeys(["joblib", "threadpoolctl"], "train"),
 }
 
 

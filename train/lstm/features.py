@@ -96,7 +96,6 @@ class Features(nn.Module):
         self.register_buffer("waves", torch.tensor(config.waves * 2, dtype=torch.int64))
         self.register_buffer("phases", torch.tensor([0.0, math.pi / 2]).repeat_interleave(len(config.waves)))
         self.guide_count = 3 * len(config.seasons) + self.known
-        self.hint_count = 3 * len(config.seasons) + self.known + 2 * len(config.waves) + 1
         self.first_latest, self.lags = _LAGS - LATEST, _LAGS
         self.misfit_count = 2 * (1 + len(config.seasons))
         self.own_count = len(self.recency) + 4 * self.guide_count + len(config.seasons) + 1

@@ -83,7 +83,8 @@ class LinearForecast(nn.Module):
                 problem.split, 1
             )
             self.unit[target, some, 0] = problem.error(weights).clamp(min=_SMALLEST_UNIT).float()
-            sizes.append(problem.errors(weights).masked_fill(problem.weight == 0, torch.nan))
+            if held_out is not None:
+                sizes.append(problem.errors(weights).masked_fill(problem.weight == 0, torch.nan))
         if held_out is not None:
             sizes_by_example = (torch.cat(sizes) / self.unit[target])[: self.horizon].nanmean(0)
             self.usual_misfit[target], self.by_misfit[target] = _fit_unrest(
@@ -140,8 +141,10 @@ def _fit_unrest(misfit: Tensor, sizes: Tensor, separate: float) -> tuple[Tensor,
     """
     misfit, sizes = misfit[~sizes.isnan()].double(), torch.log(sizes[~sizes.isnan()] + 0.1)
     excess, sizes = misfit - misfit.mean(0), sizes - sizes.mean()
-    gram = excess.T @ excess + (_UNREST_STRENGTH * len(excess) + 10) * torch.eye(misfit.shape[1])
+    products = excess.T @ excess
+    gram = products + (_UNREST_STRENGTH * len(excess) + 10) * torch.eye(misfit.shape[1])
     weights = torch.linalg.solve(gram, excess.T @ sizes)
-    explained, left = (excess @ weights).square().sum(), (sizes - excess @ weights).square().sum()
-    chance = torch.linalg.solve(gram, excess.T @ excess).trace() / min(separate, len(sizes))
+    fitted = excess @ weights
+    explained, left = fitted.square().sum(), (sizes - fitted).square().sum()
+    chance = torch.linalg.solve(gram, products).trace() / min(separate, len(sizes))
     return misfit.mean(0), weights * (1 - chance * left / (explained + 1e-12)).clamp(min=0)
